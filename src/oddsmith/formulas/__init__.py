@@ -1,0 +1,33 @@
+"""From a formula and a decoded table to a design matrix, and from coefficients back to scores.
+
+`parse` reads the text; `learn` fixes levels, knots and medians in a `Blueprint`; `build` and the scorers apply it.
+"""
+
+lazy from oddsmith.formulas.blueprint import Blueprint, FactorInput, Indicators, NumberInput, Numeric, Term
+lazy from oddsmith.formulas.design import Design, build, derivative
+lazy from oddsmith.formulas.faults import Faults
+lazy from oddsmith.formulas.formula import Formula, parse
+lazy from oddsmith.formulas.learning import learn
+lazy from oddsmith.formulas.one_row import RowScorer
+lazy from oddsmith.formulas.scoring import Scores, contributions, design_means, score
+
+__all__ = [
+    "Blueprint",
+    "Design",
+    "FactorInput",
+    "Faults",
+    "Formula",
+    "Indicators",
+    "NumberInput",
+    "Numeric",
+    "RowScorer",
+    "Scores",
+    "Term",
+    "build",
+    "contributions",
+    "derivative",
+    "design_means",
+    "learn",
+    "parse",
+    "score",
+]
