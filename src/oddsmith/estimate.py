@@ -107,18 +107,19 @@ class Estimate(Struct, frozen=True, kw_only=True, eq=False):
     method: MethodName
     formula: str
     target: Target
+    columns: dict[str, Number | Factor]
+    """How the cells of each raw predictor are read."""
     blueprint: Blueprint
+    """How raw predictors become design columns. Aliased columns are already dropped from it."""
     roles: Roles
 
     has_intercept: bool
     intercepts: Floats
     """One per linear predictor; zeros where the model has none."""
     slopes: Floats
-    """A row per design column and a column per linear predictor, in the data's units; zeros for aliased columns."""
+    """A row per design column and a column per linear predictor, in the data's units."""
     cuts: Floats
     """Empty unless the model is ordinal."""
-    aliased: tuple[int, ...] = ()
-    """The design columns that were left out."""
     means: Floats
     """The weighted mean of each design column: the average row."""
 
@@ -143,13 +144,10 @@ class Estimate(Struct, frozen=True, kw_only=True, eq=False):
 
     @property
     def parameters(self) -> Parameters:
-        """For each estimated linear predictor its intercept and kept columns, and then the cuts."""
-        design_names = self.blueprint.names
-        aliased = set(self.aliased)
-        kept = [column for column in range(len(design_names)) if column not in aliased]
-        names = [INTERCEPT] * self.has_intercept + [design_names[column] for column in kept]
-        columns: list[int | None] = [*[None] * self.has_intercept, *kept]
-        values = np.vstack([self.intercepts, self.slopes[kept]]) if self.has_intercept else self.slopes[kept]
+        """For each estimated linear predictor its intercept and design columns, and then the cuts."""
+        names = [INTERCEPT] * self.has_intercept + list(self.blueprint.names)
+        columns: list[int | None] = [*[None] * self.has_intercept, *range(self.blueprint.width)]
+        values = np.vstack([self.intercepts, self.slopes]) if self.has_intercept else self.slopes
         labels = self.target.classes
         if self.family == "multinomial":
             first = self.first_estimated_class
