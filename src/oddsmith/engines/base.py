@@ -1,0 +1,62 @@
+"""What every engine offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from typing import Any, cast
+
+import numpy as np
+
+from oddsmith.families import Block
+from oddsmith.records import Floats
+
+type Sums = tuple[Any, ...]
+"""Numbers and arrays that add up place by place."""
+
+
+def add_up[S: Sums](terms: Iterable[S]) -> S:
+    """The sum, in the order given. The first term's arrays are overwritten."""
+    remaining = iter(terms)
+    totals = list(next(remaining))
+    for term in remaining:
+        for place, value in enumerate(term):
+            totals[place] += value
+    return cast(S, tuple(totals))
+
+
+class Engine(ABC):
+    """The rows of one problem. Functions given to it may run on other threads or other machines."""
+
+    rows: int
+    pilot: Block
+    """Rows at hand that stand for the whole: all of them, or a random sample weighted up to their total."""
+
+    @property
+    def in_memory(self) -> bool:
+        """Whether `pilot` is every row, so that a pass costs no more than its arithmetic."""
+        return False
+
+    @abstractmethod
+    def collect[R](self, function: Callable[[Block], R]) -> list[R]:
+        """One pass: the function's result for each block, in a fixed order."""
+
+    @abstractmethod
+    def map(self, function: Callable[[Block], Block]) -> Engine:
+        """The same rows in another form."""
+
+    def sum[S: Sums](self, function: Callable[[Block], S]) -> S:
+        """One pass: the function's results added up in a fixed order."""
+        return add_up(self.collect(function))
+
+    def staged[T, S: Sums](self, prepare: Callable[[Block], T]) -> Callable[[Callable[[T], S]], S]:
+        """A `sum` over what `prepare` makes of each block, which the engine may keep between passes."""
+        return lambda function: self.sum(lambda block: function(prepare(block)))
+
+    @cached_property
+    def class_totals(self) -> Floats:
+        """The summed weight of each class, up to the last that occurs."""
+        counts = self.collect(lambda block: np.bincount(block.y, block.weights))
+        totals = np.zeros(max(map(len, counts)))
+        for count in counts:
+            totals[: len(count)] += count
+        return totals

@@ -1,0 +1,48 @@
+"""Rows in memory, summed by a pool of threads."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+from oddsmith.engines.base import Engine, Sums, add_up
+from oddsmith.families import Block
+from oddsmith.parallel import parallel_map
+
+_LEAST_ENTRIES = 200_000  # below this, waking a thread costs more than it saves
+_MOST_BLOCKS = 32
+
+
+class InMemory(Engine):
+    def __init__(self, block: Block) -> None:
+        self.pilot = block
+        self.rows = len(block)
+
+    @property
+    def in_memory(self) -> bool:
+        return True
+
+    @cached_property
+    def blocks(self) -> list[Block]:
+        """A power of two of them, set by the data's shape alone, so that no result depends on the cores."""
+        X = self.pilot.X
+        if X.stored < 2 * _LEAST_ENTRIES:
+            return [self.pilot]
+        # Each block gives sums as large as a Gram matrix, or as a row where that is not formed.
+        most = self.rows // (8 * X.shape[1]) if X.shape[1] < 5000 else X.stored // (32 * X.shape[1])
+        if X.is_dense:
+            most = min(most, self.rows // (8 * X.shape[1]))
+        count = min(X.stored // _LEAST_ENTRIES, max(most, 2), _MOST_BLOCKS)
+        return self.pilot.split(-(-self.rows // (1 << count.bit_length() - 1)))
+
+    def collect[R](self, function: Callable[[Block], R]) -> list[R]:
+        return parallel_map(function, self.blocks)
+
+    def map(self, function: Callable[[Block], Block]) -> InMemory:
+        return InMemory(function(self.pilot))
+
+    def staged[T, S: Sums](self, prepare: Callable[[Block], T]) -> Callable[[Callable[[T], S]], S]:
+        prepared = self.collect(prepare)
+        return lambda function: add_up(parallel_map(function, prepared))
+
+
+def in_memory(block: Block) -> InMemory:
+    return InMemory(block)

@@ -1,0 +1,79 @@
+"""Two classes."""
+
+import numpy as np
+
+from oddsmith.families.base import Curvature, Family, Slopes
+from oddsmith.families.block import Block
+from oddsmith.matrices.base import Precision
+from oddsmith.records import Floats
+
+_LARGEST_EXPONENT = 700.0
+
+
+def expit(log_odds: Floats) -> Floats:
+    """The logistic function, accurate in both tails."""
+    with np.errstate(over="ignore"):
+        probabilities: Floats = 1 / (1 + np.exp(-log_odds))
+    return probabilities
+
+
+def softplus_and_slope(values: Floats) -> tuple[Floats, Floats]:
+    """log(1 + exp(x)) and its derivative, the logistic function, from one exponential."""
+    odds = np.minimum(values, _LARGEST_EXPONENT)
+    np.exp(odds, out=odds)
+    softplus = np.log1p(odds)
+    np.maximum(softplus, values, out=softplus)
+    odds /= odds + 1
+    return softplus, odds
+
+
+def density(log_odds: Floats) -> Floats:
+    """p (1 - p), accurate in both tails."""
+    odds = np.exp(-np.abs(log_odds))
+    total = odds + 1
+    total *= total
+    odds /= total
+    return odds
+
+
+class Binary(Family):
+    name = "binary"
+
+    def slopes(self, block: Block, eta: Floats, extra: Floats) -> Slopes:
+        against = block.y * -2.0
+        against += 1
+        losses, misses = softplus_and_slope(eta * against)
+        misses *= block.weighted(against)
+        return Slopes(block.total(losses[0]), misses)
+
+    def curvature(self, block: Block, eta: Floats, extra: Floats) -> Curvature:
+        return _BinaryCurvature(self, block, eta, extra)
+
+    def probabilities(self, eta: Floats, extra: Floats) -> Floats:
+        return expit(np.vstack([-eta, eta]))
+
+    def null(self, totals: Floats) -> tuple[Floats, Floats]:
+        return np.log(totals[1:] / totals[0]), np.zeros(0)
+
+    def margins(self, block: Block, eta: Floats, extra: Floats) -> Floats:
+        margins: Floats = eta[0] * (2.0 * block.y - 1)
+        return margins
+
+
+class _BinaryCurvature(Curvature):
+    def __init__(self, family: Family, block: Block, eta: Floats, extra: Floats) -> None:
+        super().__init__(family, block, eta, extra)
+        self.weights = block.weighted(density(eta))
+
+    def information(self, precision: Precision = np.float64) -> Floats:
+        return self.block.X.gram(self.weights[0], precision)
+
+    def bend(self, change: Floats, extra_change: Floats) -> tuple[Floats, Floats]:
+        return self.weights * change, extra_change
+
+    def times(self, vector: Floats) -> Floats:
+        return self.block.X.gram_times(self.weights[0], vector, np.zeros(len(self.block)))[0]
+
+    def bias_slopes(self, inverse: Floats) -> Floats:
+        leverages = self.weights * self.block.X.quadratic_forms(inverse)
+        return leverages * (0.5 - expit(self.eta))

@@ -1,0 +1,74 @@
+"""Compilation on first use."""
+
+import threading
+import time
+from collections.abc import Callable
+from functools import cache, update_wrapper
+from typing import Any
+
+lazy import numba
+lazy from numba.extending import overload
+
+from oddsmith.records import Floats
+
+_PATIENCE = 0.15  # seconds of interpretation, about what loading Numba costs
+_lock = threading.Lock()
+
+
+def add_multiple(target: Floats, factor: float, row: Floats) -> None:
+    """target += factor * row: one NumPy call where interpreted, and a loop with no temporary where compiled."""
+    target += factor * row
+
+
+@cache
+def _register_helpers() -> None:
+    def loop(target, factor, row):  # type: ignore[no-untyped-def]  # Numba compares the two signatures
+        for i in range(len(target)):
+            target[i] += factor * row[i]
+
+    overload(add_multiple)(lambda target, factor, row: loop)
+
+
+class Kernel[**P, R]:
+    """A function that Numba compiles when it is first called."""
+
+    def __init__(self, function: Callable[P, R], *, reorder: bool = True, patience: float = 0.0) -> None:
+        update_wrapper(self, function)
+        self._function = function
+        self._options: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
+        if reorder:
+            self._options["fastmath"] = {"reassoc", "contract"}
+        self._patience = patience
+        self._compiled: Callable[P, R] | None = None
+
+    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
+        if self._patience <= 0:
+            return self.compiled()(*args, **kwargs)
+        start = time.perf_counter()
+        result = self._function(*args, **kwargs)
+        self._patience -= time.perf_counter() - start
+        return result
+
+    def compiled(self) -> Callable[P, R]:
+        if self._compiled is None:
+            with _lock:
+                _register_helpers()
+                try:
+                    self._compiled = numba.njit(cache=True, **self._options)(self._function)
+                except RuntimeError:  # no folder that Numba could use for its cache is writable
+                    self._compiled = numba.njit(**self._options)(self._function)
+            self._patience = 0
+        return self._compiled
+
+
+def kernel[**P, R](function: Callable[P, R]) -> Kernel[P, R]:
+    """A loop that only large problems reach. Its sums may be reordered."""
+    return Kernel(function)
+
+
+def patient_kernel[**P, R](function: Callable[P, R]) -> Kernel[P, R]:
+    """A loop that small fits reach too: interpreted until that has cost as much as loading Numba would.
+
+    Its arithmetic is not reordered, so that both ways give the same bits.
+    """
+    return Kernel(function, reorder=False, patience=_PATIENCE)

@@ -1,0 +1,81 @@
+"""Products with a matrix in compressed rows. Indices are unsigned, which spares a test for negative ones."""
+
+from oddsmith.kernels.compiler import kernel
+from oddsmith.records import Floats, Integers
+
+
+@kernel
+def times(starts: Integers, columns: Integers, values: Floats, vector: Floats, out: Floats) -> None:
+    for i in range(len(out)):
+        total = 0.0
+        for k in range(starts[i], starts[i + 1]):
+            total += values[k] * vector[columns[k]]
+        out[i] = total
+
+
+@kernel
+def transposed_times(starts: Integers, columns: Integers, values: Floats, vector: Floats, out: Floats) -> None:
+    for i in range(len(vector)):
+        factor = vector[i]
+        for k in range(starts[i], starts[i + 1]):
+            out[columns[k]] += values[k] * factor
+
+
+@kernel
+def gram_times(
+    starts: Integers, columns: Integers, values: Floats, weights: Floats, vector: Floats, rows: Floats, out: Floats
+) -> None:
+    """rows = weights * (rows + X @ vector) and out += X.T @ rows, reading each row of X once."""
+    for i in range(len(rows)):
+        total = rows[i]
+        for k in range(starts[i], starts[i + 1]):
+            total += values[k] * vector[columns[k]]
+        total *= weights[i]
+        rows[i] = total
+        for k in range(starts[i], starts[i + 1]):
+            out[columns[k]] += values[k] * total
+
+
+@kernel
+def moments(starts: Integers, columns: Integers, values: Floats, weights: Floats, out: Floats) -> None:
+    """Each column's weighted sum and sum of squares, side by side."""
+    for i in range(len(weights)):
+        weight = weights[i]
+        for k in range(starts[i], starts[i + 1]):
+            term = values[k] * weight
+            out[columns[k], 0] += term
+            out[columns[k], 1] += term * values[k]
+
+
+@kernel
+def half_gram(starts: Integers, columns: Integers, values: Floats, weights: Floats, out: Floats) -> None:
+    """A matrix which, added to its transpose, gives X.T @ diag(weights) @ X."""
+    for i in range(len(weights)):
+        for k in range(starts[i], starts[i + 1]):
+            term = values[k] * weights[i]
+            row = out[columns[k]]
+            row[columns[k]] += 0.5 * term * values[k]
+            for other in range(starts[i], k):
+                row[columns[other]] += term * values[other]
+
+
+@kernel
+def choose_columns(
+    starts: Integers,
+    columns: Integers,
+    values: Floats,
+    places: Integers,
+    new_starts: Integers,
+    new_columns: Integers,
+    new_values: Floats,
+) -> int:
+    """Copy the entries whose column has a place, which is not negative. The outputs need one entry to spare."""
+    count = 0
+    for i in range(len(starts) - 1):
+        for k in range(starts[i], starts[i + 1]):
+            place = places[columns[k]]
+            new_columns[count] = place
+            new_values[count] = values[k]
+            count += place >= 0
+        new_starts[i + 1] = count
+    return count

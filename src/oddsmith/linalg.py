@@ -1,0 +1,77 @@
+"""Factorisations of symmetric matrices, from NumPy alone: SciPy's are slow to import and hold the GIL."""
+
+import numpy as np
+
+from oddsmith.records import Floats, Mask
+
+_LEAF = 64
+
+
+class Cholesky:
+    """A symmetric matrix A, held as the triangular `root` for which A⁻¹ = root.T @ root.
+
+    Where A is singular within rounding, the least multiple of its diagonal that mends it is added.
+    """
+
+    def __init__(self, matrix: Floats) -> None:
+        diagonal = matrix.diagonal()
+        self._diagonal = np.where(diagonal > 0, diagonal, 1)
+        self.damping = 0.0
+        damped = matrix
+        while True:
+            try:
+                self.root = _inverse_root(damped)
+                return
+            except np.linalg.LinAlgError:
+                if self.damping > 1:
+                    raise
+                self.damping = max(30 * self.damping, 30 * float(np.finfo(matrix.dtype).eps))
+                damped = matrix + np.diag(self.damping * self._diagonal)
+
+    def solve(self, vector: Floats) -> Floats:
+        """A⁻¹ times a vector, or times each row of a matrix."""
+        return (vector.astype(self.root.dtype, copy=False) @ self.root.T @ self.root).astype(float, copy=False)
+
+    def inverse(self) -> Floats:
+        return self.root.T @ self.root
+
+    def log_determinant(self) -> float:
+        return float(-2 * np.log(self.root.diagonal()).sum())
+
+    def inflation(self) -> float:
+        """The largest variance inflation factor, a measure of condition that has no units."""
+        if self.damping:
+            return np.inf
+        return float((np.einsum("ij,ij->j", self.root, self.root) * self._diagonal).max(initial=1))
+
+
+def _inverse_root(matrix: Floats) -> Floats:
+    """The inverse of the lower Cholesky factor, by halves, so that nearly all the work is matrix products."""
+    size = len(matrix)
+    if size <= _LEAF:
+        # The transpose is upper triangular, so inverting it swaps no rows and its zeros stay exact.
+        return np.linalg.inv(np.linalg.cholesky(matrix).T).T
+    half = size // 2
+    root = np.zeros_like(matrix)
+    first = root[:half, :half] = _inverse_root(matrix[:half, :half])
+    below = matrix[half:, :half] @ first.T
+    second = root[half:, half:] = _inverse_root(matrix[half:, half:] - below @ below.T)
+    root[half:, :half] = second @ (below @ -first)
+    return root
+
+
+def independent_columns(correlations: Floats, least: float) -> Mask:
+    """Going left to right, the columns with at least this share of their variance unexplained by those kept before."""
+    size = len(correlations)
+    try:
+        if (np.linalg.cholesky(correlations).diagonal() ** 2 > least).all():
+            return np.ones(size, bool)
+    except np.linalg.LinAlgError:
+        pass
+    if size == 1:
+        return np.zeros(1, bool)
+    half = size // 2
+    first = independent_columns(correlations[:half, :half], least)
+    kept = np.flatnonzero(first)
+    explained = correlations[half:, kept] @ Cholesky(correlations[np.ix_(kept, kept)]).root.T
+    return np.concatenate([first, independent_columns(correlations[half:, half:] - explained @ explained.T, least)])

@@ -1,0 +1,188 @@
+"""Dense columns, centred and scaled inside the algebra."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from oddsmith.matrices.base import TILE_CELLS, Matrix, Precision, spans
+from oddsmith.records import Floats, Integers
+
+_TYPICAL_ROWS = 63
+_FAR_CENTRE = 1e5  # in scales; subtracting after the product costs that many roundings
+_FAR_SCALE = 1e12  # its square must fit in a float32
+
+
+class Units:
+    """A centre and a scale for each column."""
+
+    def __init__(self, centre: Floats, scale: Floats) -> None:
+        self.centre = centre
+        self.scale = scale
+
+    @cached_property
+    def extreme(self) -> bool:
+        """Whether the columns must be standardised before a product, to keep their digits."""
+        far = (abs(self.centre) > _FAR_CENTRE * self.scale) | (self.scale > _FAR_SCALE) | (self.scale < 1 / _FAR_SCALE)
+        return bool(far.any())
+
+
+class Dense(Matrix):
+    """An array of any real type and storage order, which is only ever copied a tile at a time."""
+
+    def __init__(self, values: NDArray[Any], units: Units | None = None) -> None:
+        self.values = values
+        self.units = units
+        self.shape = (values.shape[0], values.shape[1])
+
+    @property
+    def stored(self) -> int:
+        return self.values.size
+
+    @property
+    def _by_column(self) -> bool:
+        return self.values.strides[0] < self.values.strides[1]
+
+    @property
+    def tile_rows(self) -> int:
+        return min(max(TILE_CELLS // max(1, self.shape[1]), 1024 if self._by_column else 128), 32_768)
+
+    @cached_property
+    def _direct(self) -> bool:
+        """Whether BLAS can multiply the values where they lie."""
+        values = self.values
+        laid_out = values.dtype == np.float64 and min(values.strides) == values.itemsize
+        return values.size == 0 or (laid_out and not (self.units and self.units.extreme))
+
+    def ready(self) -> Dense:
+        if self._direct:
+            return self
+        if self.units and self.units.extreme:
+            ready = Dense(self.to_dense())
+        else:
+            ready = Dense(np.array(self.values, np.float64, order="F" if self._by_column else "C"), self.units)
+        ready._direct = True
+        return ready
+
+    def _tiles(self, least: int = 1) -> list[tuple[slice, Dense]]:
+        return [(span, self.rows(span)) for span in spans(self.shape[0], max(self.tile_rows, least))]
+
+    def times(self, vectors: Floats) -> Floats:
+        if not self._direct:
+            return np.concatenate([tile.ready().times(vectors) for _, tile in self._tiles()], axis=-1)
+        if self.units is None:
+            return vectors @ self.values.T
+        vectors = vectors / self.units.scale
+        products: Floats = vectors @ self.values.T
+        products -= (vectors @ self.units.centre)[..., None]
+        return products
+
+    def transposed_times(self, vectors: Floats) -> Floats:
+        if not self._direct:
+            return np.add.reduce([tile.ready().transposed_times(vectors[..., span]) for span, tile in self._tiles()])
+        products: Floats = vectors @ self.values
+        if self.units is None:
+            return products
+        return (products - vectors.sum(axis=-1, keepdims=True) * self.units.centre) / self.units.scale
+
+    def gram(self, weights: Floats, precision: Precision = np.float64) -> Floats:
+        roots = np.sqrt(weights).astype(precision, copy=False)[:, None]
+        if self.units is None and self.values.size <= TILE_CELLS:
+            weighted = np.multiply(self.values, roots, dtype=precision)
+            return weighted.T @ weighted
+        result = np.zeros((self.shape[1], self.shape[1]), precision)
+        late_scale = self.units.scale if self.units and not self.units.extreme else None
+        for span, tile in self._tiles(least=4096 if self.shape[1] > 200 else 1):
+            weighted = np.empty_like(tile.values, precision)
+            if self.units and late_scale is not None:
+                np.subtract(tile.values, self.units.centre, out=weighted)
+                weighted *= roots[span]
+            else:
+                np.multiply(tile.to_dense(), roots[span], out=weighted)
+            result += weighted.T @ weighted
+        if late_scale is not None:
+            result /= late_scale.astype(precision)
+            result /= late_scale.astype(precision)[:, None]
+        return result
+
+    def moments(self, weights: Floats) -> Floats:
+        result = np.zeros((2, self.shape[1]))
+        for span, tile in self._tiles():
+            values = tile.to_dense()
+            result += weights[span] @ values, weights[span] @ np.square(values)
+        return result
+
+    def rows(self, which: slice | Integers) -> Dense:
+        if isinstance(which, slice) or not self._by_column:
+            return Dense(self.values[which], self.units)
+        chosen = np.empty((len(which), self.shape[1]), self.values.dtype, order="F")
+        if self.values.flags.f_contiguous:
+            self.values.T.take(which, axis=1, out=chosen.T, mode="clip")
+        else:  # `take` would first copy all of a strided array
+            for source, target in zip(self.values.T, chosen.T, strict=True):
+                target[:] = source[which]
+        return Dense(chosen, self.units)
+
+    def columns(self, which: Integers) -> Dense:
+        if len(which) == self.shape[1]:
+            return self
+        units = self.units and Units(self.units.centre[which], self.units.scale[which])
+        return Dense(self.values[:, which], units)
+
+    def to_dense(self) -> Floats:
+        if self.units is None:
+            return self.values.astype(np.float64, copy=False)
+        centred: Floats = self.values - self.units.centre
+        centred /= self.units.scale
+        return centred
+
+    def typical(self) -> tuple[Floats, Floats]:
+        """The median and the quartiles' distance among a few rows, which an outlier cannot move."""
+        rows = self.shape[0]
+        # Multiples of the golden ratio spread evenly and follow no period in the data.
+        picks = (np.arange(_TYPICAL_ROWS) * 0.6180339887498949 % 1 * rows).astype(np.intp)
+        few = np.sort(self.values[picks if rows > _TYPICAL_ROWS else slice(None)], axis=0).astype(np.float64)
+        quarter = len(few) // 4
+        centre, scale = few[len(few) // 2], few[-1 - quarter] - few[quarter]
+        if not scale.all():
+            scale = np.where(scale > 0, scale, few[-1] - few[0])
+            for column in np.flatnonzero(scale == 0):
+                scale[column] = float(self.values[:, column].max()) - float(self.values[:, column].min()) or 1
+        return centre, scale
+
+    def standardised(self, centre: Floats, scale: Floats) -> Dense:
+        return Dense(self.values, Units(centre, scale))
+
+
+class Ones(Matrix):
+    """The intercept's column."""
+
+    def __init__(self, rows: int) -> None:
+        self.shape = (rows, 1)
+
+    @property
+    def stored(self) -> int:
+        return self.shape[0]
+
+    def times(self, vectors: Floats) -> Floats:
+        return np.repeat(vectors, self.shape[0], axis=-1)
+
+    def transposed_times(self, vectors: Floats) -> Floats:
+        total: Floats = vectors.sum(axis=-1, keepdims=True)
+        return total
+
+    def gram(self, weights: Floats, precision: Precision = np.float64) -> Floats:
+        return np.full((1, 1), weights.sum())
+
+    def moments(self, weights: Floats) -> Floats:
+        return np.full((2, 1), weights.sum())
+
+    def rows(self, which: slice | Integers) -> Ones:
+        return Ones(len(range(self.shape[0])[which]) if isinstance(which, slice) else len(which))
+
+    def columns(self, which: Integers) -> Matrix:
+        return self if len(which) else Dense(np.empty((self.shape[0], 0)))
+
+    def to_dense(self) -> Floats:
+        return np.ones(self.shape)

@@ -1,0 +1,111 @@
+"""Work spread over the cores by a pool of threads, with BLAS held to one thread meanwhile."""
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+lazy from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+lazy from threadpoolctl import ThreadpoolController
+
+
+class _Cores:
+    """What the fits of one process share: the pool, and the caller's BLAS setting to restore."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.holders = 0
+        self.allowed = 1
+        self.saved: list[int] = []
+        self.pool: ThreadPoolExecutor | None = None
+        self.thread = threading.local()
+
+
+_cores = _Cores()
+
+
+@cache
+def _blas_libraries() -> list[Any]:
+    return list(ThreadpoolController().select(user_api="blas").lib_controllers)
+
+
+def _restore_blas() -> None:
+    for library, threads in zip(_blas_libraries(), _cores.saved, strict=True):
+        library.set_num_threads(threads)
+
+
+def _start_afresh() -> None:
+    """A forked child has neither the pool's threads nor the fits that held BLAS."""
+    global _cores
+    if _cores.holders:
+        _restore_blas()
+    _cores = _Cores()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_start_afresh)
+
+
+@contextmanager
+def serial_blas() -> Iterator[int]:
+    """Hold BLAS to one thread, and give the number of threads that the caller had allowed it.
+
+    That number is how joblib and threadpoolctl ration cores, so the pool keeps to it.
+    """
+    cores = _cores
+    with cores.lock:
+        if not cores.holders:
+            cores.saved = [library.get_num_threads() for library in _blas_libraries()]
+            cores.allowed = min([os.process_cpu_count() or 1, *cores.saved])
+            for library in _blas_libraries():
+                library.set_num_threads(1)
+        cores.holders += 1
+    try:
+        yield cores.allowed
+    finally:
+        with cores.lock:
+            cores.holders -= 1
+            if not cores.holders and cores is _cores:
+                _restore_blas()
+
+
+def parallel_map[T, R](function: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    """Apply a function to every item, keeping their order. A call from inside another runs on its own thread."""
+    jobs = list(items)
+    cores = _cores
+    if len(jobs) < 2 or getattr(cores.thread, "busy", False):
+        return [function(job) for job in jobs]
+    results: list[Any] = [None] * len(jobs)
+    waiting = list(range(len(jobs)))[::-1]
+    float_errors = np.geterr()
+
+    def work() -> None:
+        cores.thread.busy = True
+        try:
+            with np.errstate(**float_errors):
+                while (index := _take(waiting)) is not None:
+                    results[index] = function(jobs[index])
+        finally:
+            # After an error or Ctrl-C the other threads stop too.
+            waiting.clear()
+            cores.thread.busy = False
+
+    with serial_blas() as threads:
+        with cores.lock:
+            cores.pool = cores.pool or ThreadPoolExecutor(os.process_cpu_count(), "oddsmith")
+        others = [cores.pool.submit(work) for _ in range(min(threads, len(jobs)) - 1)]
+        work()
+        for other in others:
+            if not other.cancel():
+                other.result()
+    return results
+
+
+def _take(waiting: list[int]) -> int | None:
+    try:
+        return waiting.pop()
+    except IndexError:
+        return None
