@@ -7,9 +7,10 @@ lazy from oddsmith.formulas.blueprint import Blueprint, FactorInput, Indicators,
 lazy from oddsmith.formulas.design import Design, build, derivative
 lazy from oddsmith.formulas.faults import Faults
 lazy from oddsmith.formulas.formula import Formula, parse
-lazy from oddsmith.formulas.learning import learn
+lazy from oddsmith.formulas.learning import draw_up, learn, quantiles_of
 lazy from oddsmith.formulas.one_row import RowScorer
 lazy from oddsmith.formulas.scoring import Scores, contributions, design_means, score
+lazy from oddsmith.formulas.tally import Tally, tally_rows
 
 __all__ = [
     "Blueprint",
@@ -22,12 +23,16 @@ __all__ = [
     "Numeric",
     "RowScorer",
     "Scores",
+    "Tally",
     "Term",
     "build",
     "contributions",
     "derivative",
     "design_means",
+    "draw_up",
     "learn",
     "parse",
+    "quantiles_of",
     "score",
+    "tally_rows",
 ]

@@ -41,6 +41,10 @@ class FactorInput(msgspec.Struct, frozen=True, tag="factor"):
         if len(self.codes) != count or not (0 <= self.reference < count and 0 <= self.typical < count):
             raise ValueError("a factor's levels, codes and reference do not match")
 
+    @property
+    def has_missing_level(self) -> bool:
+        return self.codes[-1] == MISSING_CODE
+
 
 class Numeric(msgspec.Struct, frozen=True, tag="numeric"):
     """A numeric part of a term: one expression, or a spline's basis, whose first column is linear."""
@@ -86,6 +90,7 @@ class Blueprint(msgspec.Struct, frozen=True, dict=True):
     inputs: tuple[NumberInput | FactorInput, ...]
     terms: tuple[Term, ...]
     penalized: bool = False  # an unseen level then adds nothing, instead of leaving its row unscored
+    indicate: bool = False  # missing numbers are filled, and missing labels are a level
     notes: tuple[Note, ...] = ()
 
     @cached_property
@@ -95,6 +100,15 @@ class Blueprint(msgspec.Struct, frozen=True, dict=True):
     @cached_property
     def numbers(self) -> dict[str, NumberInput]:
         return {each.name: each for each in self.inputs if isinstance(each, NumberInput)}
+
+    @cached_property
+    def required(self) -> tuple[str, ...]:
+        """The columns in which a missing cell leaves its row unscored."""
+        if not self.indicate:
+            return tuple(each.name for each in self.inputs)
+        if self.penalized:
+            return ()
+        return tuple(name for name, factor in self.factors.items() if not factor.has_missing_level)
 
     def part_width(self, part: Part) -> int:
         if isinstance(part, Numeric):
