@@ -10,6 +10,7 @@ import msgspec
 
 from oddsmith.formulas.expressions import Absent, Expression, Piecewise, columns_in
 from oddsmith.records import Note
+from oddsmith.tables import Factor, Label
 
 MISSING_CODE = -2  # in `FactorInput.codes`: the level that missing cells belong to
 
@@ -44,6 +45,13 @@ class FactorInput(msgspec.Struct, frozen=True, tag="factor"):
     @property
     def has_missing_level(self) -> bool:
         return self.codes[-1] == MISSING_CODE
+
+    def levels_by_value(self, column: Factor) -> dict[Label, int]:
+        """Each typed value or spelling seen in training, with the index of its level."""
+        level_of = {code: level for level, code in enumerate(self.codes)}
+        if column.label_type == "text":
+            return {spelling: level_of[code] for spelling, code in column.spellings.items() if code in level_of}
+        return {label: level_of[code] for code, label in enumerate(column.labels) if code in level_of}
 
 
 class Numeric(msgspec.Struct, frozen=True, tag="numeric"):

@@ -74,7 +74,7 @@ def _assemble(block: Block, rows: int, values_of: Callable[[Product], Floats | N
         for job in narrow:
             fill(job)
     else:
-        list(parallel_map(fill, narrow))
+        parallel_map(fill, narrow)
     if not parts:
         return Dense(dense)
     if dense_columns:

@@ -8,7 +8,7 @@ lazy import polars as pl
 from oddsmith.formulas.blueprint import MISSING_CODE, Blueprint, FactorInput
 from oddsmith.formulas.faults import Faults
 from oddsmith.formulas.numbers import Numbers
-from oddsmith.formulas.products import Product, products, slots
+from oddsmith.formulas.products import Product, products
 from oddsmith.records import Floats, Integers
 
 
@@ -19,8 +19,7 @@ class Layout:
         self.blueprint = blueprint
         self.products = products(blueprint)
         self.level_of_code = {name: _level_of_code(factor) for name, factor in blueprint.factors.items()}
-        parts = {part for product in self.products for part in product.factors}
-        self.slots = {part: np.array(slots(blueprint, part)) for part in parts}
+        self.shifts = {product: list(map(np.array, product.shifts(blueprint))) for product in self.products}
 
 
 def _level_of_code(factor: FactorInput) -> Integers:
@@ -51,15 +50,9 @@ class Block:
 
     def cells(self, product: Product) -> Integers:
         """Each row's cell of a product that has factors; the number of cells where it is in none."""
-        first, *others = product.factors
-        cells = self.layout.slots[first].take(self.levels[first.label])
-        count = self.layout.blueprint.part_width(first)
-        for part in others:
-            places = self.layout.slots[part].take(self.levels[part.label])
-            width = self.layout.blueprint.part_width(part)
-            cells = np.where((cells == count) | (places == width), count * width, cells + count * places)
-            count *= width
-        return cells
+        steps = zip(product.factors, self.layout.shifts[product], strict=True)
+        cells, *others = (shifts.take(self.levels[part.label]) for part, shifts in steps)
+        return np.minimum(sum(others, cells), len(product.columns)) if others else cells
 
     def check(self, product: Product, values: Floats) -> Floats:
         """Blame a product's term for any values that are not finite, and put zeros in their place."""

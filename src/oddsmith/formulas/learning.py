@@ -185,8 +185,6 @@ def _numeric(variable: Variable, quantiles: Quantiles, fills: Mapping[str, float
         raise OddsmithError(f"The values in {quoted(variable.label)} are too large or too small. Rescale them.")
     basis = natural_basis(filled, knots.tolist())
     if len(basis) < variable.df:
-        message = (
-            f"{variable.label} has df={len(basis)}, not {variable.df}: tied values put some of its knots together."
-        )
+        message = f"{variable.label} has df={len(basis)}, not {variable.df}: ties put some of its knots together."
         notes.append(Note("spline", message))
     return Numeric(variable.label, basis)

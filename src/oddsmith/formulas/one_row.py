@@ -8,7 +8,7 @@ from typing import Any
 
 from oddsmith.formulas.blueprint import MISSING_CODE, Blueprint, FactorInput
 from oddsmith.formulas.expressions import Absent, Call, Constant, Expression, Operation, Piecewise, Value
-from oddsmith.formulas.products import pad, products, slots
+from oddsmith.formulas.products import pad, products
 from oddsmith.records import Floats
 from oddsmith.tables import Column, Factor, ReadOptions, decode_value, find_name
 
@@ -61,22 +61,19 @@ class RowScorer:
         self._crossed: list[tuple[list[tuple[int, list[int]]], _Compiled, list[list[float]]]] = []
         slopes = padded[[-1] * len(self._numbers)].tolist()
         for product in products(blueprint):
-            table = product.table(padded).tolist()
+            table, shifts = product.table(padded).tolist(), product.shifts(blueprint)
             match product.numbers, product.factors:
                 case [Value(column, None)], [] if column in self._required:
-                    slopes[number_at[column]] = list(map(operator.add, slopes[number_at[column]], table[0]))
+                    slopes[number_at[column]] = list(
+                        map(operator.add, slopes[number_at[column]], table[0], strict=True)
+                    )
                 case _, []:
                     self._derived.append(_compile_product(product.numbers, number_at))
                     slopes.append(table[0])
                 case [], [part]:
-                    self._lookups.append((factor_at[part.label], [table[slot] for slot in slots(blueprint, part)]))
+                    self._lookups.append((factor_at[part.label], [table[cell] for cell in shifts[0]]))
                 case _:
-                    stride, steps, outside = 1, [], len(product.columns)
-                    for part in product.factors:
-                        width = blueprint.part_width(part)
-                        shifts = [outside if slot == width else slot * stride for slot in slots(blueprint, part)]
-                        steps.append((factor_at[part.label], shifts))
-                        stride *= width
+                    steps = list(zip((factor_at[part.label] for part in product.factors), shifts, strict=True))
                     self._crossed.append((steps, _compile_product(product.numbers, number_at), table))
         self._filled = blueprint.indicate
         self._intercepts = [0.0] * padded.shape[1] if intercepts is None else list(map(float, intercepts))
@@ -120,13 +117,9 @@ class RowScorer:
 
     def _shortcuts(self, factor: FactorInput) -> tuple[type, dict[Any, int]]:
         """The usual type of a factor's values, and the level of each that was seen in training."""
-        column, level_of = self._columns[factor.name], self._level_of_code[factor.name]
+        column = self._columns[factor.name]
         assert isinstance(column, Factor)
-        if self._marked:
-            return str, {}
-        kind = type(column.labels[0])
-        codes = column.spellings.items() if kind is str else zip(column.labels, range(len(column.levels)), strict=True)
-        return kind, {value: level_of[code] for value, code in codes if code in level_of}
+        return type(column.labels[0]), {} if self._marked else factor.levels_by_value(column)
 
     def _decode(self, row: Mapping[str, Any], name: str) -> Any:
         return decode_value(row[find_name(name, row)], self._columns[name], self._options)

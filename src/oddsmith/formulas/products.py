@@ -12,7 +12,7 @@ from oddsmith.records import Floats
 NO_COLUMN = -1
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Product:
     """The product of `numbers`, placed in the design column that the row's levels of `factors` select.
 
@@ -24,6 +24,21 @@ class Product:
     numbers: tuple[Expression, ...]
     factors: tuple[Indicators, ...]
     columns: list[int]
+
+    def shifts(self, blueprint: Blueprint) -> list[list[int]]:
+        """For each factor, what each level, and lastly an unseen one, adds to a row's cell.
+
+        A row whose shifts reach `len(columns)` is in no cell.
+        """
+        shifts, stride = [], 1
+        for part in self.factors:
+            width = blueprint.part_width(part)
+            steps = [*range(0, width * stride, stride), len(self.columns)]
+            if not part.full:
+                steps.insert(blueprint.factors[part.label].reference, len(self.columns))
+            shifts.append(steps)
+            stride *= width
+        return shifts
 
     def table(self, padded: Floats) -> Floats:
         """A row of coefficients per cell, then a row of zeros for rows that are in no cell."""
@@ -63,12 +78,3 @@ def products(blueprint: Blueprint) -> list[Product]:
             if max(filled, default=NO_COLUMN) != NO_COLUMN:
                 found.append(Product(index, tuple(number for _, number in choice), tuple(factors), filled))
     return found
-
-
-def slots(blueprint: Blueprint, part: Indicators) -> list[int]:
-    """For each level, and lastly for an unseen one, its place among the part's columns; their count if it has none."""
-    width = blueprint.part_width(part)
-    places = list(range(width + 1))
-    if not part.full:
-        places.insert(blueprint.factors[part.label].reference, width)
-    return places

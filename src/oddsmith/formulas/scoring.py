@@ -87,7 +87,7 @@ def _add_up(
 
     if frame.height <= size:
         return sums, add_block(0)
-    return sums, Faults.join(list(parallel_map(add_block, range(0, frame.height, size))))
+    return sums, Faults.join(parallel_map(add_block, range(0, frame.height, size)))
 
 
 def _share(block: Block, product: Product, table: Floats) -> Floats:

@@ -64,12 +64,13 @@ def read_formula(text: str, names: Sequence[str]) -> tuple[Node, Node]:
         return _target(text, names), Node("dot")
     left, _, right = text.partition("~")
     words = [word.strip() for word in right.split("+")]
-    if "`" not in left and all(word == "." or word.isidentifier() for word in words):
+    simple_target = left.strip() in names or not set(left) & set("`+*/:(")
+    if simple_target and all(word == "." or word.isidentifier() for word in words):
         leaves = tuple(Node("dot") if word == "." else Node("name", word) for word in words)
         return _target(left, names), Node("sum", children=leaves, operators=("+",) * (len(leaves) - 1))
-    if left.strip() in names:
+    if simple_target:
         # A target needs no backticks, whatever it holds. Padding keeps the positions of the right side.
-        return Node("name", left.strip()), _parse("y".ljust(len(left)) + "~" + right, text)[1]
+        return _target(left, names), _parse("y".ljust(len(left)) + "~" + right, text)[1]
     return _parse(text, text)
 
 
