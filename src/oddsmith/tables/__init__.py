@@ -14,7 +14,6 @@ from oddsmith.tables.options import ReadOptions
 from oddsmith.tables.spelling import find_name
 from oddsmith.tables.terminal import printable
 from oddsmith.tables.values import decode_value
-
 lazy from oddsmith.tables.decoding import decode, decode_ids
 lazy from oddsmith.tables.learning import Schema, learn
 lazy from oddsmith.tables.opening import Data, open_table

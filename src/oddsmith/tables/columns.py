@@ -35,7 +35,6 @@ class Factor(msgspec.Struct, frozen=True, tag="factor", omit_defaults=True, dict
     label_type: LabelType = "text"
     # Spellings seen in training other than the levels themselves, each with its level.
     variants: dict[str, str] = {}
-    # A target takes "N/A" and the like as missing, as a column of numbers does.
     target: bool = False
 
     @property
@@ -51,6 +50,11 @@ class Factor(msgspec.Struct, frozen=True, tag="factor", omit_defaults=True, dict
         """Every spelling seen in training, with its code."""
         codes = {level: code for code, level in enumerate(self.levels)}
         return codes | {spelling: codes[level] for spelling, level in self.variants.items()}
+
+    @cached_property
+    def takes_marks(self) -> bool:
+        """Whether a file's "N/A" and the like are missing here, rather than levels."""
+        return self.target or self.label_type != "text" or all(map(str.isdigit, self.levels))
 
     def code(self, text: str) -> int:
         """The level that this text spells, forgiving blanks, case and the form of a number; or UNSEEN."""

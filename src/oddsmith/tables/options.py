@@ -1,23 +1,25 @@
 """What a user may say about a file, and the limits on what is read."""
 
-import codecs
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from oddsmith.errors import OddsmithError
-from oddsmith.tables.spelling import DateOrder, DecimalMark
+from oddsmith.tables.spelling import BLANKS, PLAIN_NUMBER, DateOrder, DecimalMark
 
 MAX_COLUMNS = 100_000
 MAX_LEVELS = 1_000_000
 MAX_LABELS = 1_000
 MAX_CELL = 131_072
+MAX_LINE = 16 << 20
 
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "bar": "|", "space": " "}
 _MISSING = frozenset({"", "NA"})
 _MISSING_NUMBER = _MISSING | {"N/A", "n/a", "#N/A", "?", ".", "NaN", "nan", "NAN", "null", "NULL"}
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class ReadOptions:
     """Whatever is None is worked out from the file. `sheet` is a name, or a number from 1."""
 
@@ -43,7 +45,6 @@ class ReadOptions:
             raise OddsmithError(f'date_order must be "dmy" or "mdy", not {self.date_order!r}.')
         if self.encoding is not None:
             try:
-                codecs.lookup(self.encoding)
                 "".encode(self.encoding)
             except LookupError, TypeError, ValueError:
                 raise OddsmithError(f'Unknown encoding {self.encoding!r}. Try "utf-8", "gbk" or "cp1252".') from None
@@ -53,3 +54,15 @@ class ReadOptions:
         if self.na is not None:
             return frozenset({"", *self.na})
         return _MISSING_NUMBER if numeric else _MISSING
+
+    @cached_property
+    def missing_numbers(self) -> tuple[float, ...]:
+        """The marks in `na` that are numbers: -999 also marks -999.0."""
+        return tuple(float(mark) for mark in self.na or () if re.fullmatch(PLAIN_NUMBER, mark))
+
+    def declares_missing(self, text: str) -> bool:
+        """Whether the user's own `na` names this cell. That holds in typed tables too."""
+        cell = text.strip(BLANKS)
+        if self.missing_numbers and re.fullmatch(PLAIN_NUMBER, cell):
+            return float(cell) in self.missing_numbers
+        return cell in (self.na or ())

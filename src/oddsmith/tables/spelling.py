@@ -4,7 +4,6 @@ import re
 import unicodedata
 from collections.abc import Collection
 from typing import Literal
-
 lazy import difflib
 
 from oddsmith.errors import OddsmithError

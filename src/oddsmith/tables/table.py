@@ -1,7 +1,7 @@
 """A source of rows, and some rows read from it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from oddsmith.tables.spelling import DecimalMark, find_name, tidy
 from oddsmith.tables.terminal import quoted
 
 BATCH_BYTES = 64 << 20
+_INDEX_NAMES = ("", "Unnamed: 0")
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,8 +24,23 @@ class Origin:
     written: bool = False  # its cells are text that may spell numbers, dates and missing marks
     exact: bool = True  # its numbers were stored as numbers, so a bare 0.12 may have been shown as 12%
     decimal: DecimalMark | None = None  # the mark in the file's other numbers
+    assume_point: bool = True  # 1.234 is a fraction where nothing says otherwise
     category: bool = False
     order: tuple[str, ...] | None = None  # an ordered category's levels
+
+    def merge(self, later: Origin) -> Origin:
+        """The origin of a column that continues in another batch or file."""
+        if self == later:
+            return self
+        marks = {self.decimal, later.decimal} - {None}
+        return Origin(
+            written=self.written or later.written,
+            exact=self.exact and later.exact,
+            decimal=next(iter(marks)) if len(marks) == 1 else None,
+            assume_point=self.assume_point and later.assume_point and len(marks) < 2,
+            category=self.category and later.category,
+            order=tuple(dict.fromkeys(self.order + later.order)) if self.order and later.order else None,
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,23 +56,29 @@ class Batch:
     # A column as it was written, where `columns` holds it parsed as numbers.
     verbatim: Callable[[str], pl.Series] = field(repr=False)
     first_row: int = 1
-    # The file that these rows came from, where there are several.
-    source: str = ""
+    # Where there are several files: the row at which each starts, and its name.
+    files: tuple[tuple[int, str], ...] = ()
 
     def place(self, name: str, index: int) -> str:
         """Where a cell is, for a message."""
-        return f"Column {quoted(name)}, row {self.first_row + index}" + (self.source and f" of {quoted(self.source)}")
+        row = self.first_row + index
+        for start, file in reversed(self.files):
+            if start <= row:
+                return f"Column {quoted(name)}, row {row - start + 1} of {quoted(file)}"
+        return f"Column {quoted(name)}, row {row}"
 
 
 class Table(ABC):
     """Rows that can be read whole or in batches, any number of times."""
 
     names: tuple[str, ...]
-    # What was set aside while reading, such as a totals row.
+    # What was set aside while reading, such as a totals row. Complete once every row has been read.
     notes: tuple[Note, ...] = ()
     # The files behind the table, which no output may replace.
     paths: tuple[Path, ...] = ()
     in_memory: bool = False
+    # Each name's position among the source's columns.
+    _positions: Mapping[str, int]
 
     def find(self, name: str) -> str:
         """The table's own spelling of a name, whatever its blanks, case or Unicode form; or an error with a hint."""
@@ -78,20 +100,30 @@ class Table(ABC):
         """About how much memory reading and decoding these columns takes."""
         return self.estimate_rows() * 16 * len(list(names))
 
+    def _name_columns(self, header: Sequence[object], place: str, blank: Container[int] = ()) -> None:
+        """Take tidy names from these headings, without a saved index or the nameless among the `blank` columns."""
+        if len(header) > MAX_COLUMNS:
+            raise OddsmithError(f"{place} has {len(header):,} columns; the limit is {MAX_COLUMNS:,}. Keep fewer.")
+        positions: dict[str, int] = {}
+        for position, heading in enumerate(header):
+            name = tidy(str(heading))
+            if not name and position in blank:
+                continue
+            if name.startswith("__index_level_") or (name in _INDEX_NAMES and not positions and len(header) > 1):
+                self._note(f"Column {position + 1} has no name, so it was taken for row labels and left out.")
+                continue
+            name = name or f"column_{position + 1}"
+            if positions.setdefault(name, position) != position:
+                raise OddsmithError(
+                    f"{place} has two columns named {quoted(name)} "
+                    f"(columns {positions[name] + 1} and {position + 1}). Rename one."
+                )
+        if not positions:
+            raise OddsmithError(f"{place} has no named columns. Give each column a name.")
+        self._positions, self.names = positions, tuple(positions)
+
     def _locate(self, names: Iterable[str]) -> dict[str, int]:
-        positions = {name: index for index, name in enumerate(self.names)}
-        return {name: positions[name if name in positions else self.find(name)] for name in names}
+        return {name: self._positions[find_name(name, self._positions)] for name in names}
 
-
-def column_names(header: Sequence[object], place: str) -> tuple[str, ...]:
-    """Tidy names for these headings, refusing repeats."""
-    if len(header) > MAX_COLUMNS:
-        raise OddsmithError(f"{place} has {len(header):,} columns; the limit is {MAX_COLUMNS:,}. Keep fewer.")
-    seen: dict[str, int] = {}
-    for position, heading in enumerate(header, 1):
-        name = tidy(str(heading))
-        if seen.setdefault(name, position) != position:
-            raise OddsmithError(
-                f"{place} has two columns named {quoted(name)} (columns {seen[name]} and {position}). Rename one."
-            )
-    return tuple(seen)
+    def _note(self, message: str) -> None:
+        self.notes = tuple(dict.fromkeys([*self.notes, Note("layout", message)]))
