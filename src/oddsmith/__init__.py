@@ -1,5 +1,19 @@
 """Logistic regression that takes the file as it is and gives the right answer, fast."""
 
 from oddsmith.errors import OddsmithError, OddsmithWarning
+lazy from oddsmith.estimators import LogisticRegression, LogisticRegressionCV, regularization_path
+lazy from oddsmith.model import Model, fit, load
+lazy from oddsmith.solvers import GradientAscent, StochasticAscent
 
-__all__ = ["OddsmithError", "OddsmithWarning"]
+__all__ = [
+    "GradientAscent",
+    "LogisticRegression",
+    "LogisticRegressionCV",
+    "Model",
+    "OddsmithError",
+    "OddsmithWarning",
+    "StochasticAscent",
+    "fit",
+    "load",
+    "regularization_path",
+]

@@ -7,12 +7,11 @@ from msgspec import Struct
 
 from oddsmith.formulas import Blueprint
 from oddsmith.records import Floats, Note
-from oddsmith.tables import Factor, Number
+from oddsmith.tables import Factor, Label, Number
 
 type FamilyName = Literal["binary", "multinomial", "ordinal", "conditional"]
 type MethodName = Literal["mle", "firth", "penalized", "generative"]
 type CovarianceKind = Literal["model", "HC0", "HC1", "HC3", "cluster", "jackknife", "survey"]
-type LabelType = Literal["text", "integer", "number", "boolean"]
 
 INTERCEPT = "Intercept"
 
@@ -21,14 +20,23 @@ class Target(Struct, frozen=True, kw_only=True):
     """What is predicted."""
 
     column: Number | Factor
-    """How the target's cells are read: as labels or, with trials, as numbers of successes."""
+    """How the target's cells are read: as labels whose codes are class indices or, with trials, as successes."""
     classes: tuple[str, ...]
     """The labels as text, in class order. They name the columns of probabilities."""
     positive: str | None
     """The event of a binary or conditional model. It may be either class."""
-    label_type: LabelType
     counts: tuple[float, ...]
     """The total weight of each class in the training rows."""
+
+    @property
+    def labels(self) -> tuple[Label, ...]:
+        """The classes as the user wrote them: booleans, numbers or text."""
+        return self.column.labels if isinstance(self.column, Factor) else (0, 1)
+
+    @property
+    def event(self) -> int:
+        """The index of `positive` among the classes."""
+        return self.classes.index(self.positive)
 
 
 class Roles(Struct, frozen=True, kw_only=True):
@@ -112,6 +120,8 @@ class Estimate(Struct, frozen=True, kw_only=True, eq=False):
     blueprint: Blueprint
     """How raw predictors become design columns. Aliased columns are already dropped from it."""
     roles: Roles
+    na: tuple[str, ...] | None = None
+    """The marks of a missing cell that the user gave. They hold for new rows too."""
 
     has_intercept: bool
     intercepts: Floats

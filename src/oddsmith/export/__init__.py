@@ -1,0 +1,1 @@
+"""Models as other programs read them: JSON, SQL and ONNX."""

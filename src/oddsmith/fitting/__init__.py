@@ -1,0 +1,1 @@
+"""The whole recipe, written once: a table and options become an estimate."""

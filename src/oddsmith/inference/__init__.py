@@ -1,0 +1,1 @@
+"""How far to trust an estimate: covariances, bounds and tests."""

@@ -1,0 +1,45 @@
+"""What every job of a model starts from."""
+
+from pathlib import Path
+from typing import Any, Self
+
+from oddsmith.errors import OddsmithError
+from oddsmith.estimate import Estimate
+from oddsmith.tables import Data, ReadOptions, Table
+lazy from oddsmith.fitting.options import READ_OPTIONS, refuse_unknown
+lazy from oddsmith.fitting.training import Training
+lazy from oddsmith.inference.prediction import open_new_rows
+
+
+class Fitted:
+    """An estimate and, unless it was loaded from a file, the rows and the optimum behind it."""
+
+    def __init__(self, estimate: Estimate, training: Training | None = None) -> None:
+        self._estimate = estimate
+        self._training = training
+
+    def __reduce__(self) -> tuple[type[Self], tuple[Estimate, Training | None]]:
+        return type(self), (self._estimate, self._training)
+
+    @property
+    def estimate(self) -> Estimate:
+        """The model as plain data."""
+        return self._estimate
+
+    @property
+    def sources(self) -> tuple[Path, ...]:
+        """The files that the model was fitted to, which no output may replace. A loaded model has none."""
+        return () if self._training is None else self._training.setup.paths
+
+    def _need_training(self, purpose: str, alternative: str = "") -> Training:
+        if self._training is None:
+            raise OddsmithError(
+                f"{purpose} needs the training rows, which a saved model does not hold. "
+                f"Fit the model again from its data{alternative and f', or {alternative}'}."
+            )
+        return self._training
+
+    def _open(self, data: Data, reading: dict[str, Any]) -> Table:
+        if reading:
+            refuse_unknown(reading, READ_OPTIONS)
+        return open_new_rows(self._estimate, data, ReadOptions(**reading))
