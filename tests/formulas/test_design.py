@@ -65,6 +65,12 @@ def test_a_lone_level_is_a_constant_column():
     assert Learned("a", {"a": ["p", "p"]}).dense().tolist() == [[1], [1]]
 
 
+def test_a_reference_absent_from_the_rows_used_gives_way_with_a_note():
+    blueprint = Learned("C(b, 't')", {"b": ["r", "s", "t"]}, weights=np.array([1.0, 1, 0])).blueprint
+    assert blueprint.names == ("b[s]",)
+    assert '"r" is the reference' in blueprint.notes[0].message
+
+
 def test_rows_of_zero_weight_change_nothing():
     data, right = {"x": [-5, 1, 2, 4, 9], "b": ["a", "r", "s", "t", "t"]}, "log(x) + b + spline(x, df=2)"
     weighted = Learned(right, data, weights=np.array([0.0, 1, 1, 1, 1]))

@@ -52,7 +52,7 @@ class Block:
         """Each row's cell of a product that has factors; the number of cells where it is in none."""
         steps = zip(product.factors, self.layout.shifts[product], strict=True)
         cells, *others = (shifts.take(self.levels[part.label]) for part, shifts in steps)
-        return np.minimum(sum(others, cells), len(product.columns)) if others else cells
+        return np.asarray(np.minimum(sum(others, cells), len(product.columns)) if others else cells)
 
     def check(self, product: Product, values: Floats) -> Floats:
         """Blame a product's term for any values that are not finite, and put zeros in their place."""

@@ -26,7 +26,7 @@ from oddsmith.formulas.splines import counted_quantiles, natural_basis
 from oddsmith.formulas.tally import Spread, Tally, tally_rows
 from oddsmith.formulas.variables import Variable
 from oddsmith.records import Floats, Integers, Note
-from oddsmith.tables import Column, Factor
+from oddsmith.tables import UNSEEN, Column, Factor
 from oddsmith.tables.terminal import quoted
 
 # Exact quantiles of an expression over the rows used, at the given probabilities. Missing cells are ignored.
@@ -97,10 +97,11 @@ def draw_up(
     """
     inputs: dict[str, NumberInput | FactorInput] = {}
     fills: dict[str, float] = {}
+    notes: list[Note] = []
     for name in formula.columns:
         if isinstance(column := columns[name], Factor):
             gaps = indicate and name in sums.incomplete
-            inputs[name] = _factor_input(column, sums.level_weights[name], formula.references.get(name), gaps)
+            inputs[name] = _factor_input(column, sums.level_weights[name], formula.references.get(name), gaps, notes)
         else:
             if indicate:
                 fills[name] = float(quantiles(Value(name), [0.5])[0])
@@ -110,7 +111,6 @@ def draw_up(
     factors = {name: each for name, each in inputs.items() if isinstance(each, FactorInput)}
     full = fully_coded(formula, factors, intercept) if factors else set()
     numerics: dict[Variable, Numeric] = {}
-    notes: list[Note] = []
     terms: list[Term] = []
     unmarked = {name for name in fills if name in sums.incomplete}
     for index, (label, variables) in enumerate(zip(formula.labels, formula.terms, strict=True)):
@@ -147,19 +147,27 @@ def _number_input(name: str, spread: Spread, fill: float | None) -> NumberInput:
     return NumberInput(name, typical, spread.low, spread.high, fill)
 
 
-def _factor_input(column: Factor, weights: Sequence[float], reference: str | None, gaps: bool) -> FactorInput:
+def _factor_input(
+    column: Factor, weights: Sequence[float], reference: str | None, gaps: bool, notes: list[Note]
+) -> FactorInput:
     codes = [code for code, weight in enumerate(weights) if weight > 0]
     if not codes:
         raise _no_values(column.name)
     levels = [column.levels[code] for code in codes]
     commonest = codes.index(weights.index(max(weights)))
     wanted = codes[0] if reference is None else column.code(reference)
-    if wanted not in codes:
+    if wanted == UNSEEN:
         shown = ", ".join(map(quoted, levels[:_LEVELS_SHOWN])) + (" and others" if len(levels) > _LEVELS_SHOWN else "")
         raise OddsmithError(
-            f"Column {quoted(column.name)} has no level {quoted(str(reference))} in the rows used. "
-            f"Choose the reference among {shown}."
+            f"Column {quoted(column.name)} has no level {quoted(str(reference))}. Choose the reference among {shown}."
         )
+    if wanted not in codes:
+        # A fold or a bootstrap sample may lack a rare reference, and no probability depends on the choice.
+        message = (
+            f"No row used has level {quoted(reference)} of {quoted(column.name)}: {quoted(levels[0])} is the reference."
+        )
+        notes.append(Note("reference", message))
+        wanted = codes[0]
     if gaps:
         name, taken = "missing", set(column.levels)
         while name in taken:

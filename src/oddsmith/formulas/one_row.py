@@ -46,8 +46,7 @@ class RowScorer:
         self._columns, self._options, self._penalized = columns, options, blueprint.penalized
         self._required = frozenset(blueprint.required)
         self._numbers = tuple(blueprint.numbers)
-        # With the user's own missing marks, any value may be one, so none can skip decoding.
-        self._marked = options.na is not None
+        self._marks = options.missing_numbers
         self._level_of_code = {
             name: {code: level for level, code in enumerate(factor.codes)} for name, factor in blueprint.factors.items()
         }
@@ -85,9 +84,10 @@ class RowScorer:
         numbers, levels, complete = [], [], True
         for name in self._numbers:
             value = row.get(name)
-            if type(value) is int and -1e300 < value < 1e300 and not self._marked:
+            if type(value) is int and -1e300 < value < 1e300:
                 value = float(value)
-            elif type(value) is not float or value - value or self._marked:
+            # x - x is zero only for a finite x.
+            if type(value) is not float or value - value or value in self._marks:
                 value = self._decode(row, name)
                 if value is None:
                     value, complete = math.nan, complete and name not in self._required
@@ -119,7 +119,7 @@ class RowScorer:
         """The usual type of a factor's values, and the level of each that was seen in training."""
         column = self._columns[factor.name]
         assert isinstance(column, Factor)
-        return type(column.labels[0]), {} if self._marked else factor.levels_by_value(column)
+        return type(column.labels[0]), factor.levels_by_value(column)
 
     def _decode(self, row: Mapping[str, Any], name: str) -> Any:
         return decode_value(row[find_name(name, row)], self._columns[name], self._options)

@@ -25,7 +25,8 @@ def counted_quantiles(values: Floats, counts: Floats | None, probabilities: Sequ
     whole = np.floor(ranks)
     below, above = values.take(np.searchsorted(ends, [whole, whole + 1], side="right"), mode="clip")
     quantiles = below + (ranks - whole) * (above - below)
-    return np.select([np.equal(probabilities, 0), np.equal(probabilities, 1)], [values[0], values[-1]], quantiles)
+    extremes = [np.equal(probabilities, 0), np.equal(probabilities, 1)]
+    return np.asarray(np.select(extremes, [values[0], values[-1]], quantiles))
 
 
 def natural_basis(argument: Expression, knots: Sequence[float]) -> tuple[Piecewise, ...]:

@@ -9,6 +9,7 @@ from typing import Any, Literal, cast
 lazy import lark
 
 from oddsmith.errors import OddsmithError
+from oddsmith.tables.spelling import fold
 
 MAX_LENGTH = 100_000
 MAX_NESTING = 40
@@ -64,7 +65,7 @@ def read_formula(text: str, names: Sequence[str]) -> tuple[Node, Node]:
         return _target(text, names), Node("dot")
     left, _, right = text.partition("~")
     words = [word.strip() for word in right.split("+")]
-    simple_target = left.strip() in names or not set(left) & set("`+*/:(")
+    simple_target = not set(left) & set("`+*/:(") or fold(left) in map(fold, names)
     if simple_target and all(word == "." or word.isidentifier() for word in words):
         leaves = tuple(Node("dot") if word == "." else Node("name", word) for word in words)
         return _target(left, names), Node("sum", children=leaves, operators=("+",) * (len(leaves) - 1))
