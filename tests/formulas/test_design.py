@@ -144,7 +144,7 @@ def test_batches_merge_to_the_blueprint_of_all_rows():
         ("exp(z)", 'row 17: .* "z" is 1e.200'),
         ("x:z", 'Term "x:z", row 17: .* "x" is 1e.200 and "z" is 1e.200'),
         ("log(b)", "holds categories"),
-        ("C(b, reference='q')", 'no level "q" .* "r", "s"'),
+        ("C(b, reference='q')", 'no level "q".* "r", "s"'),
         ("spline(z)", "Rescale"),
         ("empty", "no value"),
     ],
