@@ -135,7 +135,9 @@ class Estimate(Struct, frozen=True, kw_only=True, eq=False):
 
     covariance: Covariance | None = None
     separated: tuple[int, ...] = ()
-    """The positions in `parameters` that have no finite maximum-likelihood estimate."""
+    """The positions in `parameters` that are responsible for a separation."""
+    unbounded: tuple[int, ...] = ()
+    """Those and all others that it leaves without a finite maximum-likelihood estimate."""
     profile: Profile | None = None
     """The default profile, once it has been computed."""
     penalty: Penalty | None = None

@@ -30,7 +30,6 @@ from oddsmith.fitting.options import Options
         ({"strata": "set"}, "conditional"),
         ({"order": ["a", "b"]}, "order needs a family"),
         ({"trials": "n", "positive": 0}, "Leave positive out"),
-        ({"family": "ordinal", "method": "firth"}, "l2"),
         ({"family": "multinomial", "offset": "o"}, "offset is not available"),
         ({"flic": True, "method": "mle"}, "flic"),
     ],

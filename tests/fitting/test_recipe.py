@@ -140,10 +140,10 @@ def test_a_penalty_factor_of_zero_frees_a_term():
 def test_a_resample_repeats_the_recipe_without_a_level_or_a_class(kind):
     formula, options = FAMILIES[kind]
     table = patients()
-    whole, training = fit_table(table, formula, Options.from_keywords(options))
+    _, training = fit_table(table, formula, Options.from_keywords(options))
     counts = (
         np.random.default_rng(0).integers(0, 3, 240) * ((table["ward"] != "east") & (table["grade"] != 1)).to_numpy()
     )
-    again, _ = fit_rows(training.setup, training.rows.counted(counts.astype(float)), start=whole)
+    again, _ = fit_rows(training.setup, training.rows.counted(counts.astype(float)), start=training.optimum)
     assert_same_fit(oddsmith.Model(again), oddsmith.fit(table.with_columns(w=counts), formula, weights="w", **options))
     assert "east" not in again.blueprint.factors["ward"].levels

@@ -80,7 +80,7 @@ def _figures(estimate: Estimate) -> Iterator[tuple[bool, str]]:
         yield bool(np.isfinite(values).all()), f"one of its {name} is not a number"
     yield bool((np.diff(estimate.cuts) >= 0).all()), "its cuts are out of order"
     count = len(estimate.parameters.values)
-    positions = list(estimate.separated)
+    positions = [*estimate.separated, *estimate.unbounded]
     if (covariance := estimate.covariance) is not None:
         yield covariance.matrix.shape == (count, count), "its covariance does not match its coefficients"
     if (profile := estimate.profile) is not None:

@@ -33,11 +33,8 @@ def _between_options(options: Options) -> Iterator[str]:
             yield f"{other} brings sandwich errors of its own, which {cov} would replace. Leave cov out."
         if options.penalized or options.method == "generative":
             yield f"{cov} asks for standard errors, and a penalised or generative fit has none. Leave cov out."
-    if options.method == "generative":
-        if options.offset:
-            yield f"{method} has no place for an offset. Leave out one of them."
-        if options.solver != "auto" or options.trace:
-            yield f"{method} is a closed form, with no solver and no trace. Leave them out."
+    if options.method == "generative" and (options.solver != "auto" or options.trace):
+        yield f"{method} is a closed form, with no solver and no trace. Leave them out."
 
 
 def _with_family(options: Options, family: str) -> Iterator[str]:
@@ -58,8 +55,3 @@ def _with_family(options: Options, family: str) -> Iterator[str]:
     for name in unavailable:
         if getattr(options, name):
             yield f"{name} is not available for the {family} family. Leave it out, or fit a binary model."
-    if family in ("ordinal", "conditional") and options.method in ("firth", "generative"):
-        yield (
-            f'method="{options.method}" is not available for the {family} family. '
-            'If the data are separated, set l2, such as l2="cv".'
-        )

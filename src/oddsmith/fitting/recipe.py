@@ -8,11 +8,12 @@ from msgspec import structs
 from oddsmith.engines import in_memory
 from oddsmith.errors import OddsmithError
 from oddsmith.estimate import Estimate, RowCounts
+from oddsmith.estimation.optimum import Optimum
 from oddsmith.families import Block
 from oddsmith.fitting.options import Options
 from oddsmith.fitting.reading import Setup, read_rows, relabel
 from oddsmith.fitting.rows import Rows, informative_strata
-from oddsmith.fitting.solving import assemble, solve, term_factors
+from oddsmith.fitting.solving import assemble, refuse_oversized, solve, term_factors
 from oddsmith.fitting.training import Training
 from oddsmith.formulas import Blueprint, build, design_means, learn
 from oddsmith.progress import task
@@ -27,19 +28,23 @@ def fit_table(data: Data, formula: str | None, options: Options) -> tuple[Estima
         return fit_rows(setup, rows)
 
 
-def fit_rows(setup: Setup, rows: Rows, start: Estimate | None = None) -> tuple[Estimate, Training]:
-    """Learn the design from these rows and fit it. `start` is an estimate from like rows, to start the solver from.
+def fit_rows(
+    setup: Setup, rows: Rows, start: Optimum | None = None, *, resampled: bool = False
+) -> tuple[Estimate, Training]:
+    """Learn the design from these rows and fit it. The solver starts from `start`, the optimum of like rows.
 
+    `resampled` says that counts are copies drawn by a bootstrap, which must share a fold when a penalty is chosen.
     Levels and classes that the rows lack are absent from the result, whose classes may so be fewer than `setup`'s.
     """
     given = rows.table_rows
     setup, rows = _within_strata(setup, rows)
     setup, rows = _with_present_classes(setup, rows)
     blueprint = _learn_design(setup, rows)
+    refuse_oversized(setup, blueprint, len(rows))
     y = rows.y if setup.target.positive is None or setup.target.event else 1 - rows.y
     weights = rows.weights
     block = Block(build(blueprint, rows.frame).matrix, y, weights, rows.offset, rows.strata, rows.clusters)
-    optimum = solve(in_memory(block), setup, blueprint, start)
+    optimum = solve(in_memory(block), setup, blueprint, start, resampled=resampled)
     used = rows.table_rows
     counts = RowCounts(
         used=used, missing=setup.tally.missing, zero_weight=setup.tally.zero_weight, uninformative=given - used

@@ -27,8 +27,10 @@ def default_profile_positions(estimate: Estimate) -> tuple[int, ...]:
     """The parameters that get likelihood-ratio bounds and tests without being asked."""
     if not profiles_by_default(estimate):
         return ()
+    if is_large(estimate):
+        return estimate.separated
     robust = estimate.covariance is not None and estimate.covariance.kind != "model"
-    return estimate.separated if robust or is_large(estimate) else tuple(range(len(estimate.parameters.values)))
+    return estimate.unbounded if robust else tuple(range(len(estimate.parameters.values)))
 
 
 def coefficient_figures(estimate: Estimate, level: float, profile: Profile | None = None) -> dict[str, Floats]:

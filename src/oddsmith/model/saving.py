@@ -1,5 +1,6 @@
 """A model for later, or for another program."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from oddsmith.files import PathLike
@@ -18,9 +19,9 @@ class Saving(Describing):
         """Write the model as JSON, which holds no rows of the data. `oddsmith.load` opens it."""
         saved.save(self._complete(), path, self.sources)
 
-    def to_sql(self, dialect: str = "duckdb", table: str = "data") -> str:
-        """A SELECT statement that gives the columns of `predict_proba` from the raw columns of `table`."""
-        return to_sql(self._estimate, dialect, table)
+    def to_sql(self, dialect: str = "duckdb", table: str = "data", *, keep: Sequence[str] = ()) -> str:
+        """A SELECT statement over `table`, which gives the columns in `keep` and then those of `predict_proba`."""
+        return to_sql(self._estimate, dialect, table, keep=keep)
 
     def to_onnx(self) -> ModelProto:
         """An ONNX model with an input per raw column, which gives the probabilities."""

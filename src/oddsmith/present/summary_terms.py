@@ -142,7 +142,7 @@ class _Table:
         covariance = self.estimate.covariance
         remark = f"a curve of {len(positions)} coefficients"
         # Wald's test says nothing about a separated term.
-        if covariance is not None and set(positions).isdisjoint(self.estimate.separated):
+        if covariance is not None and set(positions).isdisjoint(self.estimate.unbounded):
             block = covariance.matrix[np.ix_(positions, positions)]
             _, p = joint_test(self.figures["estimate"][positions], block, covariance.degrees_of_freedom)
             remark += f"; joint Wald p-value {p_value(p)}"
