@@ -60,8 +60,8 @@ def _inverse_root(matrix: Floats) -> Floats:
     return root
 
 
-def independent_columns(correlations: Floats, least: float) -> Mask:
-    """Going left to right, the columns with at least this share of their variance unexplained by those kept before."""
+def independent_columns(correlations: Floats, least: Floats) -> Mask:
+    """Going left to right, the columns with over their `least` share of variance unexplained by those kept before."""
     size = len(correlations)
     try:
         if (np.linalg.cholesky(correlations).diagonal() ** 2 > least).all():
@@ -71,7 +71,9 @@ def independent_columns(correlations: Floats, least: float) -> Mask:
     if size == 1:
         return np.zeros(1, bool)
     half = size // 2
-    first = independent_columns(correlations[:half, :half], least)
+    first = independent_columns(correlations[:half, :half], least[:half])
     kept = np.flatnonzero(first)
     explained = correlations[half:, kept] @ Cholesky(correlations[np.ix_(kept, kept)]).root.T
-    return np.concatenate([first, independent_columns(correlations[half:, half:] - explained @ explained.T, least)])
+    return np.concatenate(
+        [first, independent_columns(correlations[half:, half:] - explained @ explained.T, least[half:])]
+    )

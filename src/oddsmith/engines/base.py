@@ -8,7 +8,7 @@ from typing import Any, cast
 import numpy as np
 
 from oddsmith.families import Block
-from oddsmith.records import Floats
+from oddsmith.records import Floats, Integers
 
 type Sums = tuple[Any, ...]
 """Numbers and arrays that add up place by place."""
@@ -42,7 +42,11 @@ class Engine(ABC):
 
     @abstractmethod
     def map(self, function: Callable[[Block], Block]) -> Engine:
-        """The same rows in another form."""
+        """The same rows, with the same outcomes and weights, under another matrix."""
+
+    def columns(self, which: Integers) -> Engine:
+        """The same rows with only these columns, given in rising order."""
+        return self if len(which) == self.pilot.X.shape[1] else self.map(lambda block: block.columns(which))
 
     def sum[S: Sums](self, function: Callable[[Block], S]) -> S:
         """One pass: the function's results added up in a fixed order."""

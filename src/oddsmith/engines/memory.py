@@ -6,15 +6,18 @@ from functools import cached_property
 from oddsmith.engines.base import Engine, Sums, add_up
 from oddsmith.families import Block
 from oddsmith.parallel import parallel_map
+from oddsmith.records import Floats
 
 _LEAST_ENTRIES = 200_000  # below this, waking a thread costs more than it saves
 _MOST_BLOCKS = 32
 
 
 class InMemory(Engine):
-    def __init__(self, block: Block) -> None:
+    def __init__(self, block: Block, class_totals: Floats | None = None) -> None:
         self.pilot = block
         self.rows = len(block)
+        if class_totals is not None:
+            self.class_totals = class_totals
 
     @property
     def in_memory(self) -> bool:
@@ -37,7 +40,7 @@ class InMemory(Engine):
         return parallel_map(function, self.blocks)
 
     def map(self, function: Callable[[Block], Block]) -> InMemory:
-        return InMemory(function(self.pilot))
+        return InMemory(function(self.pilot), vars(self).get("class_totals"))
 
     def staged[T, S: Sums](self, prepare: Callable[[Block], T]) -> Callable[[Callable[[T], S]], S]:
         prepared = self.collect(prepare)

@@ -38,6 +38,9 @@ class Block:
     def with_matrix(self, X: Matrix) -> Block:
         return Block(X, self.y, self.weights, self.offset, self.strata, self.clusters)
 
+    def columns(self, which: Integers) -> Block:
+        return self.with_matrix(self.X.columns(which))
+
     def reweighted(self, factors: Floats) -> Block:
         return replace(self, weights=self.weighted(factors))
 

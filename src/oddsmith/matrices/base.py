@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 lazy from scipy.sparse import csc_array
 
-from oddsmith.records import Floats, Integers
+from oddsmith.records import Floats, Integers, Mask
 
 type Precision = type[np.floating[Any]]
 
@@ -18,6 +18,11 @@ def spans(rows: int, step: int) -> Iterator[slice]:
     """Consecutive slices of nearly equal length, none longer than `step`."""
     count = max(1, -(-rows // max(1, step)))
     return (slice(rows * index // count, rows * (index + 1) // count) for index in range(count))
+
+
+def spread_rows(rows: int, count: int) -> Integers:
+    """Up to this many row numbers. Multiples of the golden ratio spread evenly and follow no period in the data."""
+    return np.arange(rows) if rows <= count else (np.arange(count) * 0.6180339887498949 % 1 * rows).astype(np.intp)
 
 
 class Matrix(ABC):
@@ -75,6 +80,10 @@ class Matrix(ABC):
     def ready(self) -> Matrix:
         """The same matrix in the form that is quickest to multiply twice. Meant for one tile."""
         return self
+
+    def movable(self) -> Mask:
+        """The columns that can be centred and scaled."""
+        return np.zeros(self.shape[1], bool)
 
     def typical(self) -> tuple[Floats, Floats]:
         """A centre and a scale for each column. Columns that are mostly zeros keep 0 and 1."""

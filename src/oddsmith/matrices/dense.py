@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from oddsmith.matrices.base import TILE_CELLS, Matrix, Precision, spans
-from oddsmith.records import Floats, Integers
+from oddsmith.matrices.base import TILE_CELLS, Matrix, Precision, spans, spread_rows
+from oddsmith.records import Floats, Integers, Mask
 
 _TYPICAL_ROWS = 63
-_FAR_CENTRE = 1e5  # in scales; subtracting after the product costs that many roundings
+_FAR_CENTRE = 1e4  # in scales; subtracting after the product costs that many roundings
 _FAR_SCALE = 1e12  # its square must fit in a float32
 
 
@@ -137,12 +137,12 @@ class Dense(Matrix):
         centred /= self.units.scale
         return centred
 
+    def movable(self) -> Mask:
+        return np.ones(self.shape[1], bool)
+
     def typical(self) -> tuple[Floats, Floats]:
         """The median and the quartiles' distance among a few rows, which an outlier cannot move."""
-        rows = self.shape[0]
-        # Multiples of the golden ratio spread evenly and follow no period in the data.
-        picks = (np.arange(_TYPICAL_ROWS) * 0.6180339887498949 % 1 * rows).astype(np.intp)
-        few = np.sort(self.values[picks if rows > _TYPICAL_ROWS else slice(None)], axis=0).astype(np.float64)
+        few = np.sort(self.values[spread_rows(self.shape[0], _TYPICAL_ROWS)], axis=0).astype(np.float64, copy=False)
         quarter = len(few) // 4
         centre, scale = few[len(few) // 2], few[-1 - quarter] - few[quarter]
         if not scale.all():

@@ -9,7 +9,7 @@ lazy from scipy.sparse import csc_array, hstack
 from oddsmith.matrices.base import Matrix, Precision, spans
 from oddsmith.matrices.categorical import Categorical
 from oddsmith.matrices.dense import Ones
-from oddsmith.records import Floats, Integers
+from oddsmith.records import Floats, Integers, Mask
 
 type _Place = slice | Integers
 
@@ -191,6 +191,12 @@ class Stacked(Matrix):
         joined = csc_array(hstack([part.to_compressed_columns() for part, _ in self.placed], format="csc"))
         order = np.argsort(np.concatenate([np.arange(self.shape[1])[place] for _, place in self.placed]))
         return joined if (np.diff(order) > 0).all() else joined[:, order]
+
+    def movable(self) -> Mask:
+        movable = super().movable()
+        for part, place in self.placed:
+            movable[place] = part.movable()
+        return movable
 
     def typical(self) -> tuple[Floats, Floats]:
         centre, scale = super().typical()

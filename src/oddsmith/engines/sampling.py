@@ -1,0 +1,34 @@
+"""Random samples of a block, weighted so that their sums estimate the whole's."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from oddsmith.families import Block
+from oddsmith.records import Floats, Integers
+
+
+def draw(chances: Floats, seed: int = 0) -> tuple[Integers, Floats]:
+    """Keep each row with its own chance: the rows kept, and the weight that makes up for the others."""
+    kept = np.flatnonzero(np.random.default_rng(seed).random(len(chances), np.float32) < chances)
+    return kept, 1 / np.minimum(chances[kept], 1, dtype=float)
+
+
+def subsample(block: Block, rows: int, class_totals: Floats, seed: int = 0) -> Block:
+    """About this many rows, with more than their share of the rare classes. Strata are kept whole."""
+    if block.strata is not None:
+        stratum = np.searchsorted(block.stratum_starts, np.arange(len(block)), "right") - 1
+        chosen, _ = draw(np.full(len(block.stratum_starts), rows / len(block)), seed)
+        kept = np.flatnonzero(np.isin(stratum, chosen))
+        return block.rows(kept).reweighted(np.full(len(kept), len(block) / rows))
+    shares = np.minimum(class_totals.sum(), 4 * len(class_totals) * np.maximum(class_totals, 1e-300))
+    rates = np.minimum(rows / shares, 1e30).astype(np.float32)
+    kept, weights = draw(block.weighted(rates.take(block.y, mode="clip")), seed)
+    # Survey and cluster columns would only slow the copy.
+    return replace(block, clusters=None).rows(kept).reweighted(weights)
+
+
+def by_importance(importance: Floats, share: float) -> tuple[Integers, Floats]:
+    """About this share of the rows, each drawn in proportion to its importance."""
+    total = float(importance.sum())
+    return draw(importance * (share * len(importance) / total if total > 1e-280 else 0))

@@ -1,0 +1,1 @@
+"""What is estimated: aliasing, separation, Firth's estimate, penalised paths and the generative model."""

@@ -1,0 +1,162 @@
+"""A fit posed in well-conditioned coordinates, and the way back to the data's units."""
+
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+
+from oddsmith.engines import Engine
+from oddsmith.estimation.aliasing import Mixing, untangle
+from oddsmith.families import Block, Family
+from oddsmith.matrices import Dense, with_intercept
+from oddsmith.matrices.base import TILE_CELLS
+from oddsmith.records import Floats, Integers
+from oddsmith.solvers import EXACT, Firth, Likelihood, Objective
+
+_SMALL_CELLS = 1_000_000  # expanded to dense columns, so that a small fit never waits for the compiler
+
+
+@dataclass(frozen=True)
+class Basis:
+    """The linear map between the solver's parameters and raw ones. Both methods take stacks of vectors too.
+
+    Raw parameters are each predictor's intercept, if it has one, and kept columns; then the extra parameters.
+    """
+
+    family: Family
+    intercept: bool
+    centre: Floats
+    scale: Floats
+    mixing: Mixing | None = None
+
+    def _with_constant(self, parameters: Floats) -> tuple[Floats, Floats]:
+        coefficients, extra = self.family.split(parameters)
+        if self.intercept:
+            return coefficients.copy(), extra
+        return np.concatenate([np.zeros((*coefficients.shape[:-1], 1)), coefficients], axis=-1), extra
+
+    def _without_constant(self, coefficients: Floats, extra: Floats) -> Floats:
+        if self.intercept:
+            return self.family.join(coefficients, extra)
+        # Raising every predictor is the same as lowering every cut.
+        return self.family.join(coefficients[..., 1:], extra - coefficients[..., 0, :1])
+
+    @property
+    def _mixed(self) -> slice:
+        return slice(0 if self.intercept or self.family.absorbs_intercept else 1, None)
+
+    def to_raw(self, parameters: Floats) -> Floats:
+        coefficients, extra = self._with_constant(parameters)
+        if self.mixing:
+            coefficients[..., self._mixed] = self.mixing.unmixed(coefficients[..., self._mixed])
+        coefficients[..., 1:] /= self.scale
+        coefficients[..., 0] -= coefficients[..., 1:] @ self.centre
+        return self._without_constant(coefficients, extra)
+
+    def from_raw(self, raw: Floats) -> Floats:
+        coefficients, extra = self._with_constant(raw)
+        coefficients[..., 0] += coefficients[..., 1:] @ self.centre
+        coefficients[..., 1:] *= self.scale
+        if self.mixing:
+            coefficients[..., self._mixed] = self.mixing.mixed(coefficients[..., self._mixed])
+        return self._without_constant(coefficients, extra)
+
+    def covariance(self, solver_covariance: Floats) -> Floats:
+        """A covariance of the solver's parameters as one of the raw parameters."""
+        return self.to_raw(np.ascontiguousarray(self.to_raw(solver_covariance).T))
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    source: Engine
+    """The design in raw units, with every column and no intercept."""
+    kept: Integers
+    """The design's columns that are not aliased."""
+    basis: Basis
+    likelihood: Likelihood
+    """In the solver's parameters, with no penalty."""
+
+    @property
+    def family(self) -> Family:
+        return self.likelihood.family
+
+    @property
+    def intercept(self) -> bool:
+        return self.likelihood.intercept
+
+    def objective(self, *, firth: bool) -> Objective:
+        return Firth(self.likelihood, EXACT) if firth else self.likelihood
+
+    @cached_property
+    def raw_rows(self) -> Floats:
+        """Row j gives raw parameter j as a linear function of the solver's: what `Constrained` needs to hold it."""
+        return self.basis.to_raw(np.eye(self.likelihood.size)).T
+
+    @cached_property
+    def parameter_columns(self) -> Integers:
+        """The design column of each raw parameter; -1 for an intercept or a cut."""
+        own = np.concatenate([np.full(int(self.intercept), -1), self.kept])
+        return np.concatenate([np.tile(own, self.family.predictors), np.full(self.family.extras, -1)])
+
+    def select(self, columns: Integers) -> Problem:
+        """The problem with only these design columns, which it numbers afresh."""
+        return pose(self.source.columns(columns), self.family, self.intercept)
+
+    def standardised(self) -> Engine:
+        """The kept columns, centred and scaled but not mixed, with no intercept."""
+        chosen = self.source.columns(self.kept)
+        return chosen.map(partial(_standardise, self.basis.centre, self.basis.scale, False, _is_small(chosen)))
+
+    def means_and_deviations(self, weights: Floats | None = None) -> tuple[Floats, Floats]:
+        """Each kept column's mean and population standard deviation, under other weights if given (in memory)."""
+        engine = self.standardised()
+        if weights is None:
+            (sums,), total = engine.sum(lambda block: (block.X.moments(block.counts()),)), engine.class_totals.sum()
+        else:
+            sums, total = engine.pilot.X.moments(weights), weights.sum()
+        means, squares = sums / total
+        variances = np.where(squares - means**2 > 1e-14 * squares, squares - means**2, 0)
+        return self.basis.centre + means * self.basis.scale, np.sqrt(variances) * self.basis.scale
+
+
+def _is_small(engine: Engine) -> bool:
+    X = engine.pilot.X
+    return engine.in_memory and engine.rows * X.shape[1] <= (TILE_CELLS if isinstance(X, Dense) else _SMALL_CELLS)
+
+
+def _standardise(centre: Floats, scale: Floats, constant: bool, expand: bool, block: Block) -> Block:
+    X = block.X.standardised(centre, scale)
+    if constant:
+        X = with_intercept(X)
+    return block.with_matrix(Dense(X.to_dense()) if expand else X)
+
+
+def pose(
+    source: Engine,
+    family: Family,
+    intercept: bool,
+    *,
+    drop_aliased: bool = True,
+    units: tuple[Floats, Floats] | None = None,
+) -> Problem:
+    """Condition a design. `units` are the centres and scales to use in place of typical ones."""
+    intercept = intercept and not family.absorbs_intercept
+    centred = intercept or family.absorbs_intercept
+    centre, scale = units or source.pilot.X.typical()
+    if not centred:
+        centre, scale = np.zeros_like(centre), scale if units else np.maximum(scale, abs(centre))
+    kept, mixing = np.arange(len(centre)), None
+    # Where the family absorbs the intercept, a column that copies it is still aliased.
+    constant = intercept or (centred and drop_aliased)
+    engine = source.map(partial(_standardise, centre, scale, intercept, _is_small(source))).map(family.prepare)
+    if drop_aliased:
+        if constant and not intercept:
+            engine = engine.map(lambda block: block.with_matrix(with_intercept(block.X)))
+        independent, mixing = untangle(engine, np.append(np.zeros(int(constant)), abs(centre) / scale))
+        engine, kept = engine.columns(independent), independent[int(constant) :] - constant
+        if mixing:
+            engine = engine.map(mixing.apply)
+        if constant and not intercept:
+            engine = engine.columns(np.arange(1, len(independent)))
+    basis = Basis(family, intercept, centre[kept], scale[kept], mixing)
+    return Problem(source, kept, basis, Likelihood(engine, family, intercept))

@@ -1,0 +1,27 @@
+"""The objective and the algorithms that minimise it."""
+
+from oddsmith.solvers.budget import Budget, Solution, Trace
+from oddsmith.solvers.choice import minimise
+from oddsmith.solvers.gradient import GradientAscent
+from oddsmith.solvers.hessians import EXACT
+from oddsmith.solvers.lbfgs import lbfgs
+from oddsmith.solvers.newton import newton
+from oddsmith.solvers.objective import Constrained, Firth, Likelihood, Objective, Point
+from oddsmith.solvers.stochastic import StochasticAscent
+
+__all__ = [
+    "EXACT",
+    "Budget",
+    "Constrained",
+    "Firth",
+    "GradientAscent",
+    "Likelihood",
+    "Objective",
+    "Point",
+    "Solution",
+    "StochasticAscent",
+    "Trace",
+    "lbfgs",
+    "minimise",
+    "newton",
+]

@@ -1,0 +1,96 @@
+"""Which algorithm, Hessian and start suit a smooth problem's shape."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from oddsmith.engines import InMemory
+from oddsmith.engines.sampling import subsample
+from oddsmith.records import Floats
+from oddsmith.solvers.budget import Budget, Solution
+from oddsmith.solvers.conjugate import Diagonal, Implicit
+from oddsmith.solvers.gradient import adaptive_steps
+from oddsmith.solvers.hessians import EXACT, Eliminated, PerClass, Whole
+from oddsmith.solvers.lbfgs import lbfgs
+from oddsmith.solvers.newton import newton
+from oddsmith.solvers.objective import Hessian, Likelihood
+
+_LARGEST_WHOLE = 1200  # parameters, for several classes or sparse rows
+_LARGEST_DENSE = 6000  # columns
+_LARGEST_BORDER = 30_000_000  # cells
+
+
+def whole_hessian(likelihood: Likelihood) -> Whole:
+    """Exact where that is cheap; otherwise from as many rows as one pass pays for, and a dozen per parameter."""
+    engine, family = likelihood.engine, likelihood.family
+    entries = engine.pilot.X.stored / max(1, len(engine.pilot))
+    if not engine.in_memory or engine.rows * (entries * family.predictors) ** 2 < 1e7:
+        return EXACT
+    # Nanoseconds per row.
+    gradient = 0.4 * entries * (1 + family.predictors / 8) + 6 * family.predictors
+    hessian = (1.2 * entries + 20) * family.predictors + 0.006 * (entries * family.predictors) ** 2
+    share = max(0.7 * gradient / hessian, 12 * likelihood.size / engine.rows)
+    return Whole(share if share < 0.6 else 1, hessian / gradient)
+
+
+def choose_hessian(likelihood: Likelihood, budget: Budget) -> Hessian:
+    X, family, rows = likelihood.engine.pilot.X, likelihood.family, likelihood.engine.rows
+    width, dense = likelihood.width, X.stored * 4 > X.shape[0] * X.shape[1]
+    wide_factor = len(X.exclusive_columns())
+    if family.name == "binary" and wide_factor > 300:
+        others = width - wide_factor
+        if others <= _LARGEST_WHOLE and others * wide_factor <= _LARGEST_BORDER:
+            return Eliminated()
+    if likelihood.size <= min(_LARGEST_WHOLE, max(200, 2 * rows * family.predictors)):
+        return whole_hessian(likelihood) if dense else EXACT
+    if dense and width <= min(_LARGEST_DENSE, rows / 2):
+        if family.predictors == 1:
+            return whole_hessian(likelihood)
+        if family.predictors * width**2 <= 2 * _LARGEST_DENSE**2:
+            return PerClass(min(1, 3 * width / rows), width / 20)
+    return Implicit(replace(budget, watch=None))
+
+
+def on_subsample(likelihood: Likelihood) -> tuple[Likelihood, Budget] | None:
+    """The same problem on a random subsample, where there are rows enough for that to pay, and how far to solve it."""
+    engine, sample = likelihood.engine, likelihood.engine.pilot
+    if engine.in_memory:
+        rows = max(30 * likelihood.size, engine.rows // 32, 3000)
+        if engine.rows < 6 * rows:
+            return None
+        sample = subsample(sample, rows, engine.class_totals)
+    # The subsample's own error is about half a row's weight for each parameter.
+    budget = Budget(absolute=0.05 * float(sample.counts().mean()) * likelihood.size, steps=30)
+    return replace(likelihood, engine=InMemory(sample)), budget
+
+
+def first_guess(likelihood: Likelihood) -> Floats:
+    if (found := on_subsample(likelihood)) is None:
+        return likelihood.null()
+    pilot, budget = found
+    # A faint ridge keeps a subsample that happens to be separated from running away.
+    ridge = np.zeros(likelihood.size) if pilot.ridge is None else pilot.ridge.copy()
+    likelihood.family.split(ridge)[0][:, int(likelihood.intercept) :] += 0.02 * pilot.engine.pilot.counts().mean()
+    guess = minimise(replace(pilot, ridge=ridge), None, budget)
+    return guess.parameters if guess.converged else likelihood.null()
+
+
+def minimise(likelihood: Likelihood, start: Floats | None, budget: Budget) -> Solution:
+    """Minimise by the quickest method for the shape."""
+    hessian = choose_hessian(likelihood, budget)
+    rough = isinstance(hessian, PerClass) or (isinstance(hessian, Whole) and hessian.share is not None)
+    return (lbfgs if rough else newton)(
+        likelihood, first_guess(likelihood) if start is None else start, hessian, budget
+    )
+
+
+def minimise_by(name: str, likelihood: Likelihood, budget: Budget) -> Solution:
+    """Minimise by "newton", "lbfgs" or "gradient", from the model with no columns."""
+    start, hessian = likelihood.null(), choose_hessian(likelihood, budget)
+    if name == "gradient":
+        return adaptive_steps(likelihood, start, likelihood.engine.class_totals.sum(), replace(budget, steps=200_000))
+    if name == "lbfgs":
+        return lbfgs(likelihood, start, Diagonal() if isinstance(hessian, Implicit) else hessian, budget)
+    if isinstance(hessian, PerClass):
+        hessian = Implicit(budget)
+    return newton(likelihood, start, EXACT if isinstance(hessian, Whole) else hessian, budget)

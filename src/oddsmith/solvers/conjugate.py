@@ -1,0 +1,108 @@
+"""A Hessian too large to form, solved with by conjugate gradients."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from oddsmith.engines import Sums
+from oddsmith.families import Block, Curvature, Family
+from oddsmith.records import Floats
+from oddsmith.solvers.budget import Budget
+from oddsmith.solvers.objective import Hessian, Likelihood, Point
+
+_MOST_PRODUCTS = 1000
+
+
+def curvature_at(family: Family, parameters: Floats, block: Block) -> Curvature:
+    coefficients, extra = family.split(parameters)
+    return family.curvature(block, block.predictors(coefficients), extra)
+
+
+def _product(vector: Floats, curvature: Curvature) -> Sums:
+    return (curvature.times(vector),)
+
+
+class _Diagonal:
+    """The inverse of the Hessian's diagonal, for columns centred on their curvature-weighted means."""
+
+    def __init__(self, moments: Floats, likelihood: Likelihood) -> None:
+        self._family = family = likelihood.family
+        sums, squares = moments[:, 0], moments[:, 1]
+        self._means = None
+        if likelihood.intercept:
+            self._means = sums / np.maximum(sums[:, :1], 1e-300)
+            self._means[:, 0] = 0
+            squares = np.maximum(squares - self._means * sums, 1e-12 * squares)
+        if likelihood.ridge is not None:
+            squares = squares + family.split(likelihood.ridge)[0]
+        self._scales = 1 / np.where(squares > 0, squares, 1)
+        self._extra_scale = 4 * family.classes / likelihood.engine.class_totals.sum()
+
+    def solve(self, vector: Floats) -> Floats:
+        coefficients, extra = self._family.split(vector)
+        if self._means is None:
+            solved = coefficients * self._scales
+        else:
+            solved = self._means * -coefficients[..., :1]
+            solved += coefficients
+            solved *= self._scales
+            solved[..., 0] -= np.vecdot(self._means, solved)
+        if self._family.symmetric:
+            solved -= solved.mean(axis=-2, keepdims=True)
+        return self._family.join(solved, extra * self._extra_scale)
+
+
+@dataclass(frozen=True)
+class _Conjugate:
+    likelihood: Likelihood
+    point: Point
+    diagonal: _Diagonal
+    tolerance: float
+
+    def solve(self, vector: Floats) -> Floats:
+        """Go on while the quadratic model still falls by enough: further, the nearer the optimum is."""
+        likelihood = self.likelihood
+        sum_over = likelihood.engine.staged(partial(curvature_at, likelihood.family, self.point.parameters))
+        solution, residual = np.zeros_like(vector), vector.copy()
+        direction = self.diagonal.solve(residual)
+        size, fallen = float(residual @ direction), 0.0
+        for count in range(1, _MOST_PRODUCTS):
+            (product,) = sum_over(partial(_product, direction))
+            if likelihood.ridge is not None:
+                product += likelihood.ridge * direction
+            bend = float(direction @ product)
+            if not (bend > 0 and size > 0):
+                break
+            solution += size / bend * direction
+            product *= size / bend
+            residual -= product
+            fall = size * size / bend / 2
+            fallen += fall
+            forcing = min(0.3, (fallen / max(abs(self.point.loss), 1e-300)) ** 0.35)
+            if count > 2 and count * fall <= max(forcing * fallen, self.tolerance / 4):
+                break
+            solved = self.diagonal.solve(residual)
+            size, before = float(residual @ solved), size
+            direction *= size / before
+            direction += solved
+        return solution
+
+
+class Diagonal(Hessian):
+    def measure(self, family: Family, block: Block, eta: Floats, extra: Floats) -> Sums:
+        return (np.array([block.X.moments(weights) for weights in family.curvature(block, eta, extra).weights]),)
+
+    def complete(self, point: Point, sums: Sums, likelihood: Likelihood) -> Point:
+        return replace(point, inverse=_Diagonal(sums[0], likelihood))
+
+
+@dataclass(frozen=True)
+class Implicit(Diagonal):
+    """Only the diagonal is measured; the rest is met through products with vectors."""
+
+    budget: Budget
+
+    def complete(self, point: Point, sums: Sums, likelihood: Likelihood) -> Point:
+        diagonal = _Diagonal(sums[0], likelihood)
+        return replace(point, inverse=_Conjugate(likelihood, point, diagonal, self.budget.tolerance(point.loss)))

@@ -1,0 +1,122 @@
+"""The lasso and the elastic net along a path, on a working set of columns that the optimality conditions check."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from oddsmith.records import Floats, Integers, Mask
+from oddsmith.solvers.budget import Budget, Solution
+from oddsmith.solvers.objective import Likelihood
+from oddsmith.solvers.proximal import Descent, proximal_newton
+from oddsmith.solvers.quadratics import Net
+
+_FEW_COLUMNS = 250  # so few that choosing among them costs more than it saves
+_GROUP_SPAN = 1.7  # the ratio of penalties that can share a Hessian
+_GROUP_SIZE = 10
+_NEARLY = 0.93  # columns this close to entering join the working set
+
+
+def _groups(strengths: Floats, size: int) -> Iterator[slice]:
+    first = 0
+    for index in range(1, len(strengths) + 1):
+        ended = index == len(strengths) or index - first == size
+        if ended or not 1 / _GROUP_SPAN < strengths[index] / max(strengths[first], 1e-300) < _GROUP_SPAN:
+            yield slice(first, index)
+            first = index
+
+
+def _by_column(likelihood: Likelihood, values: Floats) -> Floats:
+    """Each column's largest value, over classes and points."""
+    largest: Floats = likelihood.family.split(values)[0].reshape(-1, likelihood.width).max(axis=0)
+    return largest
+
+
+def _pressure(likelihood: Likelihood, gradients: Floats, l1: Floats) -> Floats:
+    """Each column's gradient over its penalty. Above 1, a coefficient of zero is not optimal."""
+    return _by_column(likelihood, np.divide(abs(gradients), l1, out=np.full(l1.shape, np.inf), where=l1 > 0))
+
+
+def _working_set(likelihood: Likelihood, used: Mask, pressure: Floats) -> tuple[Integers, bool]:
+    """The columns in use and those most pressed to enter; and whether all that are pressed found room."""
+    width, rows = likelihood.width, likelihood.engine.rows
+    used = used | np.isinf(pressure)
+    waiting = np.flatnonzero(~used & (pressure > _NEARLY))
+    room = (
+        max(int(used.sum()), 100) if likelihood.engine.pilot.X.is_dense else max(4 * int(used.sum()), rows // 20, 100)
+    )
+    complete = True
+    if len(waiting) > room:
+        order = np.argpartition(-pressure[waiting], room)
+        waiting, complete = waiting[order[:room]], bool(pressure[waiting[order[room]]] <= 1)
+    used[waiting] = True
+    if width <= _FEW_COLUMNS or used.sum() > 0.6 * width:
+        return np.arange(width), True
+    return np.flatnonzero(used), complete
+
+
+def _solve_group(
+    likelihood: Likelihood, l1: Floats, l2: Floats, points: Floats, gradients: Floats | None, budget: Budget
+) -> tuple[list[Solution], Floats | None]:
+    """Solve from these guesses of the points and their gradients. Gives the gradients too, where they were needed."""
+    iterations, checked = np.zeros(len(points), int), False
+    while True:
+        if gradients is None:
+            columns, complete = np.arange(likelihood.width), True
+        else:
+            used = _by_column(likelihood, abs(points)) > 0
+            columns, complete = _working_set(likelihood, used, _pressure(likelihood, gradients, l1))
+        places = likelihood.positions(columns)
+        descents = [
+            Descent(Net(a[places], b[places]), point[places]) for a, b, point in zip(l1, l2, points, strict=True)
+        ]
+        steps = max(budget.steps - int(iterations.max()), 1)
+        effort = replace(budget, steps=steps, relative=budget.relative if complete else max(budget.relative, 1e-3))
+        proximal_newton(likelihood.on_columns(columns), descents, effort)
+        points = np.zeros_like(points)
+        points[:, places] = [descent.target for descent in descents]
+        iterations += [len(descent.gaps) for descent in descents]
+        # Where the last columns to enter hardly mattered, any that they would draw in matter less still.
+        settled = checked and complete and all(d.fallen + d.gaps[-1] <= 10 * budget.tolerance(d.loss) for d in descents)
+        optimal = len(columns) == likelihood.width or settled
+        if not optimal:
+            gradients, checked = likelihood.sweep(points)[1], True
+            optimal = complete and bool((np.delete(_pressure(likelihood, gradients, l1), columns) <= 1).all())
+        if optimal or iterations.max() >= budget.steps:
+            solutions = []
+            for point, count, descent in zip(points, iterations, descents, strict=True):
+                assert descent.point is not None
+                solutions.append(Solution(point, int(count), optimal and descent.converged, descent.point))
+            return solutions, None if len(columns) == likelihood.width else gradients
+
+
+def _extrapolate(earlier: Floats, later: Floats, reach: Floats) -> Floats:
+    return later + reach[:, None] * (later - earlier)
+
+
+def lasso_path(
+    likelihood: Likelihood, l1: Floats, l2: Floats, strengths: Floats, start: Floats, budget: Budget
+) -> Iterator[Solution]:
+    """The optimum for each row of `strengths`, whose two numbers multiply the parameters' `l1` and `l2`."""
+    levels = np.log(np.maximum(strengths[:, 0], 1e-300))
+    # Only dense products are cheaper for many points together.
+    size = max(1, _GROUP_SIZE // likelihood.family.predictors) if likelihood.engine.pilot.X.is_dense else 1
+    gradients = likelihood.sweep(start[None])[1] if likelihood.width > _FEW_COLUMNS else None
+    points = start[None]
+    for group in _groups(strengths[:, 0], size):
+        count, last = group.stop - group.start, group.start - 1
+        back = min(len(points), 4)
+        reach = np.zeros(count)
+        if back > 1 and levels[last] != levels[last + 1 - back]:
+            reach = np.clip((levels[group] - levels[last]) / (levels[last] - levels[last + 1 - back]), 0, 4)
+        guesses = _extrapolate(points[-back], points[-1], reach)
+        guesses[(guesses * points[-1] <= 0) & (l1 > 0)] = 0
+        if likelihood.family.extras:  # cuts must keep their order
+            likelihood.family.split(guesses)[1][:] = likelihood.family.split(points[-1])[1]
+        if gradients is not None:
+            gradients = _extrapolate(gradients[-back], gradients[-1], reach)
+        solutions, gradients = _solve_group(
+            likelihood, strengths[group, :1] * l1, strengths[group, 1:] * l2, guesses, gradients, budget
+        )
+        points = np.array([solution.parameters for solution in solutions])
+        yield from solutions

@@ -1,0 +1,37 @@
+"""How far to go along a direction."""
+
+from oddsmith.records import Floats
+from oddsmith.solvers.objective import Hessian, Objective, Point
+
+ROUNDING = 1e-11  # relative; losses closer than this cannot be told apart
+_STEEP = 0.35  # a full Newton step into an exponential tail keeps 1/e of the slope
+
+
+def _acceptable(start: Point, trial: Point, step: Floats) -> bool:
+    promised = -float(start.gradient @ step)
+    if abs(trial.loss - start.loss) <= ROUNDING * abs(start.loss):
+        return float(trial.gradient @ step) <= 0.9 * promised
+    return trial.loss <= start.loss - 1e-4 * promised
+
+
+def line_search(objective: Objective, start: Point, step: Floats, hessian: Hessian | None) -> Point | None:
+    """A lower point along the step, the whole of it if that will do; None if there is none.
+
+    Where the loss is still falling steeply at the step's end, as it does on separated data, go further.
+    """
+    slope = float(start.gradient @ step)
+    trial = objective.at(start.parameters + step, hessian)
+    if _acceptable(start, trial, step):
+        if float(trial.gradient @ step) > _STEEP * slope or hessian is None:
+            return trial
+        further = objective.at(start.parameters + 3 * step, hessian)
+        return further if float(further.gradient @ step) < 0 and further.loss <= trial.loss else trial
+    for _ in range(60):
+        # The lowest point of a parabola through what is known, within safe bounds.
+        excess = trial.loss - start.loss - slope
+        share = min(max(-slope / (2 * excess), 0.1), 0.5) if excess > 0 else 0.1
+        step, slope = share * step, share * slope
+        trial = objective.at(start.parameters + step)
+        if _acceptable(start, trial, step):
+            return objective.at(trial.parameters, hessian) if hessian else trial
+    return None

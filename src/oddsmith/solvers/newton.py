@@ -1,0 +1,23 @@
+"""Newton's method."""
+
+from oddsmith.records import Floats
+from oddsmith.solvers.budget import Budget, Solution, is_rounding
+from oddsmith.solvers.line_search import line_search
+from oddsmith.solvers.objective import Hessian, Objective
+
+
+def newton(objective: Objective, start: Floats, hessian: Hessian, budget: Budget) -> Solution:
+    """Minimise with a fresh Hessian at every step, shortening each step until the loss falls."""
+    point = objective.at(start, hessian)
+    gaps: list[float] = []
+    while point.inverse is not None and len(gaps) < budget.steps:
+        if budget.watch:
+            budget.watch(point)
+        step = -point.inverse.solve(point.gradient)
+        gaps.append(-float(point.gradient @ step) / 2)
+        if budget.reached(gaps, point.loss):
+            return Solution(point.parameters + step, len(gaps), True, point)
+        if (lower := line_search(objective, point, step, hessian)) is None:
+            return Solution(point.parameters, len(gaps), is_rounding(gaps[-1], point.loss), point)
+        point = lower
+    return Solution(point.parameters, len(gaps), False, point)

@@ -1,0 +1,209 @@
+"""What is minimised. A solver sees only these sums, never a matrix or a family."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Protocol
+
+import numpy as np
+
+from oddsmith.engines import Engine, Sums, add_up
+from oddsmith.families import Block, Family
+from oddsmith.linalg import Cholesky
+from oddsmith.records import Floats, Integers
+
+
+class Inverse(Protocol):
+    """A Hessian, or something like it, in a form that can be solved with."""
+
+    def solve(self, vector: Floats, /) -> Floats: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Point:
+    parameters: Floats
+    loss: float
+    """The objective: the negative log-likelihood plus `penalty`."""
+    gradient: Floats
+    penalty: float = 0.0
+    inverse: Inverse | None = None
+    information: Floats | None = None
+    """The likelihood's own Hessian, where all of it was formed."""
+
+    @property
+    def log_likelihood(self) -> float:
+        return self.penalty - self.loss
+
+
+class Hessian(ABC):
+    """A way to measure curvature during a pass."""
+
+    @abstractmethod
+    def measure(self, family: Family, block: Block, eta: Floats, extra: Floats) -> Sums: ...
+
+    @abstractmethod
+    def complete(self, point: Point, sums: Sums, likelihood: Likelihood) -> Point:
+        """The point with its `inverse`, from the measurements of all blocks."""
+
+    passes: float = 1.0
+    """Roughly what a measurement costs, in passes for the gradient."""
+
+    def finer(self) -> Hessian:
+        """A better and dearer measurement, where there is one."""
+        return self
+
+
+class Objective(Protocol):
+    def at(self, parameters: Floats, hessian: Hessian | None = None, /) -> Point: ...
+
+
+def _sweep(family: Family, stack: Floats, hessian: Hessian | None, block: Block) -> Sums:
+    """Loss and gradient at each of several points, from one reading of the block; curvature at the middle one."""
+    coefficients, extras = family.split(stack)
+    flat = coefficients.reshape(len(stack) * family.predictors, block.X.shape[1])
+    middle: list[Floats] = []
+
+    def sweep_tile(tile: Block) -> Sums:
+        X = tile.X.ready()
+        etas = X.times(flat)
+        if tile.offset is not None:
+            etas += tile.offset
+        etas = etas.reshape(len(stack), family.predictors, len(tile))
+        if hessian:
+            middle.append(etas[len(stack) // 2])
+        losses, rows, extra = zip(*map(partial(family.slopes, tile), etas, extras), strict=True)
+        return np.array(losses), X.transposed_times(rows[0] if len(rows) == 1 else np.vstack(rows)), np.array(extra)
+
+    losses, slopes, extra_slopes = add_up(map(sweep_tile, block.tiles))
+    sums = losses, family.join(slopes.reshape(coefficients.shape), extra_slopes)
+    if hessian is None:
+        return sums
+    eta = middle[0] if len(middle) == 1 else np.hstack(middle)
+    return *sums, *hessian.measure(family, block, eta, extras[len(stack) // 2])
+
+
+@dataclass(frozen=True)
+class Likelihood:
+    """The summed negative log-likelihood plus Σ ridge·parameter²/2. An intercept is the first column."""
+
+    engine: Engine
+    family: Family
+    intercept: bool
+    ridge: Floats | None = None
+
+    @property
+    def width(self) -> int:
+        return self.engine.pilot.X.shape[1]
+
+    @property
+    def size(self) -> int:
+        return self.family.predictors * self.width + self.family.extras
+
+    def at(self, parameters: Floats, hessian: Hessian | None = None) -> Point:
+        (loss,), (gradient,), *sums = self.sweep(parameters[None], hessian)
+        penalty = 0.0
+        if self.ridge is not None:
+            pull = self.ridge * parameters
+            penalty = float(pull @ parameters) / 2
+            gradient += pull
+        point = Point(parameters, float(loss) + penalty, gradient, penalty)
+        return hessian.complete(point, tuple(sums), self) if hessian and np.isfinite(loss) else point
+
+    def sweep(self, stack: Floats, hessian: Hessian | None = None) -> Sums:
+        """Losses and gradients without the ridge at a stack of points, then the middle point's curvature."""
+        return self.engine.sum(partial(_sweep, self.family, stack, hessian))
+
+    def null(self) -> Floats:
+        """The best parameters that use no column, offsets aside."""
+        totals = np.zeros(self.family.classes)
+        found = self.engine.class_totals
+        totals[: len(found)] = found
+        intercepts, extra = self.family.null(np.maximum(totals, 1e-12 * totals.sum()))
+        coefficients = np.zeros((self.family.predictors, self.width))
+        if self.intercept:
+            coefficients[:, 0] = intercepts
+        return self.family.join(coefficients, extra)
+
+    def positions(self, columns: Integers) -> Integers:
+        """The parameters that belong to these columns, and the extra ones."""
+        coefficients = np.arange(self.family.predictors)[:, None] * self.width + columns
+        return np.append(coefficients, np.arange(self.size - self.family.extras, self.size))
+
+    def on_columns(self, columns: Integers) -> Likelihood:
+        if len(columns) == self.width:
+            return self
+        ridge = None if self.ridge is None else self.ridge[self.positions(columns)]
+        return replace(self, engine=self.engine.columns(columns), ridge=ridge)
+
+
+def _bias_gradient(family: Family, parameters: Floats, inverse: Floats, block: Block) -> Sums:
+    coefficients, extra = family.split(parameters)
+
+    def of_tile(tile: Block) -> Sums:
+        curvature = family.curvature(tile, tile.predictors(coefficients), extra)
+        return (tile.X.transposed_times(curvature.bias_slopes(inverse)).ravel(),)
+
+    return add_up(map(of_tile, block.tiles))
+
+
+@dataclass(frozen=True)
+class Firth:
+    """The negative log-likelihood less half the information's log-determinant.
+
+    It takes two sweeps, for the information and then the leverages. The information serves as its Hessian.
+    """
+
+    likelihood: Likelihood
+    exact: Hessian
+
+    def at(self, parameters: Floats, hessian: Hessian | None = None) -> Point:
+        point = self.likelihood.at(parameters, self.exact)
+        factor = point.inverse
+        if not isinstance(factor, Cholesky) or factor.damping:
+            return replace(point, loss=np.inf)
+        penalty = -factor.log_determinant() / 2
+        sweep = partial(_bias_gradient, self.likelihood.family, parameters, factor.inverse())
+        (bias,) = self.likelihood.engine.sum(sweep)
+        return replace(point, loss=point.loss + penalty, gradient=point.gradient - bias, penalty=penalty)
+
+
+class _Projected:
+    """An inverse whose steps leave `rows @ parameters` as it is."""
+
+    def __init__(self, inverse: Inverse, rows: Floats) -> None:
+        self.free = inverse
+        self._rows = rows
+        moves = inverse.solve(rows)
+        self.tangents = np.linalg.solve(moves @ rows.T, moves)
+
+    def solve(self, vector: Floats) -> Floats:
+        # Taking the plane's own pull out first keeps a rough inverse from turning it into noise.
+        step = self.free.solve(vector - vector @ self.tangents.T @ self._rows)
+        return step - step @ self._rows.T @ self.tangents
+
+
+@dataclass(frozen=True)
+class Constrained:
+    """An objective on the plane where `rows @ parameters` keeps the value that it has at the start."""
+
+    objective: Objective
+    rows: Floats
+
+    def at(self, parameters: Floats, hessian: Hessian | None = None) -> Point:
+        point = self.objective.at(parameters, hessian)
+        return point if point.inverse is None else replace(point, inverse=self.project(point.inverse))
+
+    def project(self, inverse: Inverse) -> Inverse:
+        return _Projected(inverse, self.rows)
+
+    def unprojected(self, inverse: Inverse) -> Inverse:
+        assert isinstance(inverse, _Projected)
+        return inverse.free
+
+    def tangents(self, inverse: Inverse) -> Floats:
+        """How the lowest point on the plane moves with each held value."""
+        return _Projected(inverse, self.rows).tangents
+
+
+type Watcher = Callable[[Point], None]

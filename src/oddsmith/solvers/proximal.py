@@ -1,0 +1,112 @@
+"""Proximal Newton steps for several nearby penalties at once, which share each pass and one Hessian."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from oddsmith.parallel import parallel_map
+from oddsmith.records import Floats
+from oddsmith.solvers.budget import Budget
+from oddsmith.solvers.choice import whole_hessian
+from oddsmith.solvers.line_search import ROUNDING
+from oddsmith.solvers.objective import Likelihood, Point
+from oddsmith.solvers.quadratics import Net, OnColumns, OnGram, Quadratic
+
+
+@dataclass(slots=True)
+class Descent:
+    """One penalty's way to its optimum."""
+
+    net: Net
+    target: Floats
+    """The next point to try and, once converged, the answer."""
+    point: Point | None = None
+    fallen: float = 0.0
+    converged: bool = False
+    gaps: list[float] = field(default_factory=list)
+    _bend: float = 0.0
+    _stiffness: float = 1.0
+
+    @property
+    def loss(self) -> float:
+        assert self.point is not None
+        return self.point.loss
+
+    def receive(self, loss: float, gradient: Floats) -> bool:
+        """Move to the target if it is lower, and otherwise halve the step. Say whether it moved."""
+        penalty = self.net.change(np.zeros_like(self.target), self.target)
+        trial = Point(self.target, loss + penalty, gradient, penalty)
+        if self.point is not None:
+            step = self.target - self.point.parameters
+            bend = float((gradient - self.point.gradient) @ step)
+            fall = self.point.loss - trial.loss
+            if abs(fall) <= ROUNDING * abs(self.point.loss):
+                fall = (
+                    -float(self.point.gradient @ step) - bend / 2 - self.net.change(self.point.parameters, self.target)
+                )
+            if not fall >= 0:
+                self.target, self._bend = self.point.parameters + step / 2, self._bend / 4
+                return False
+            self.fallen += fall
+            # The shared Hessian is another point's, or a sample's: scale it to what this step met.
+            self._stiffness = min(max(bend / self._bend, 0.3), 3) if self._bend > 0 else 1
+        self.point = trial
+        return True
+
+    def aim(self, model: Quadratic, budget: Budget, *, fresh: bool) -> None:
+        point, stiffness = self.point, 1 if fresh else self._stiffness
+        assert point is not None
+        if budget.watch:
+            budget.watch(point)
+        softened = Net(self.net.l1 / stiffness, self.net.l2 / stiffness)
+        enough = budget.tolerance(point.loss) / stiffness
+        self.target, self._bend = model.minimise(point.parameters, point.gradient / stiffness, softened, enough)
+        linear = float(point.gradient @ (self.target - point.parameters)) + self.net.change(
+            point.parameters, self.target
+        )
+        self.gaps.append(max(-linear - stiffness * self._bend / 2, 0))
+        self.converged = budget.reached(self.gaps, point.loss)
+
+    @property
+    def is_slow(self) -> bool:
+        return len(self.gaps) > 1 and self.gaps[-1] > 0.1 * self.gaps[-2]
+
+
+def _on_columns(likelihood: Likelihood) -> bool:
+    """Whether sweeping the columns beats forming their Gram matrix."""
+    X, family = likelihood.engine.pilot.X, likelihood.family
+    if not likelihood.engine.in_memory or family.absorbs_intercept:
+        return False
+    return likelihood.size > 4000 or (
+        likelihood.size > 1000 and likelihood.size**2 > X.stored * family.predictors / 4 and not X.is_dense
+    )
+
+
+def proximal_newton(likelihood: Likelihood, descents: list[Descent], budget: Budget) -> None:
+    """Take every descent to its optimum, or as far as the budget of steps allows."""
+    columns = OnColumns(likelihood) if _on_columns(likelihood) else None
+    hessian = whole_hessian(likelihood)
+    model: Quadratic | None = None
+    pending, measure, age = descents, True, 0
+    for _ in range(budget.steps):
+        stack = np.array([descent.target for descent in pending])
+        losses, gradients, *sums = likelihood.sweep(stack, hessian if measure and not columns else None)
+        moved = [descent for descent, *at in zip(pending, losses, gradients, strict=True) if descent.receive(*at)]
+        middle = pending[len(pending) // 2]
+        fresh = (measure or columns is not None) and any(descent is middle for descent in moved)
+        if fresh and columns:
+            columns.centre_on(middle.target)
+            model = columns
+        elif fresh:
+            model, age = OnGram(sums[0]), 0
+        assert model is not None
+        parallel_map(lambda descent: descent.aim(model, budget, fresh=fresh), moved)  # noqa: B023
+        pending = [descent for descent in pending if not descent.converged]
+        if not pending:
+            return
+        age += 1
+        far = any(descent.gaps[-1] > 0.01 * descent.loss for descent in pending)
+        slow = age > 1 + hessian.passes / 3 and any(descent.is_slow for descent in pending)
+        if slow and not far:
+            hessian = hessian.finer()
+        measure = far or slow or hessian.passes_for_all == 1

@@ -1,0 +1,117 @@
+"""The lasso on a quadratic model of the loss: the inner problem of a proximal Newton step."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from oddsmith.kernels.descent import descend_gram, sweep_columns
+from oddsmith.linalg import Cholesky
+from oddsmith.records import Floats
+from oddsmith.solvers.conjugate import curvature_at
+from oddsmith.solvers.objective import Likelihood
+
+
+@dataclass(frozen=True, slots=True)
+class Net:
+    """The elastic-net penalty Σ l1·|b| + l2·b²/2, with a value of each for every parameter."""
+
+    l1: Floats
+    l2: Floats
+
+    def change(self, old: Floats, new: Floats) -> float:
+        return float(self.l1 @ (abs(new) - abs(old)) + self.l2 @ ((new - old) * (new + old)) / 2)
+
+
+class Quadratic(Protocol):
+    def minimise(self, start: Floats, gradient: Floats, net: Net, enough: float) -> tuple[Floats, float]:
+        """The model's penalised minimum, to within about `enough`, and the model's step.T @ Hessian @ step."""
+
+
+@dataclass(frozen=True)
+class OnGram:
+    """Coordinate descent on a formed Hessian, finished by solving on the support where it crawls."""
+
+    hessian: Floats
+
+    def minimise(self, start: Floats, gradient: Floats, net: Net, enough: float) -> tuple[Floats, float]:
+        target, slope = start.copy(), gradient.copy()
+        descend_gram(self.hessian, net.l1, net.l2, target, slope, enough, 1)
+        for _ in range(50):
+            # Finer than a thousandth of the fall is lost in the model's own error.
+            fall = -float((gradient + slope) @ (target - start)) / 2 - net.change(start, target)
+            sweeps = 3 + np.count_nonzero(target) // 8
+            if descend_gram(self.hessian, net.l1, net.l2, target, slope, max(enough, 1e-3 * fall) / 20, sweeps):
+                break
+            self._solve_on_support(target, slope, net)
+        return target, float((slope - gradient) @ (target - start))
+
+    def _solve_on_support(self, target: Floats, slope: Floats, net: Net) -> None:
+        """Newton steps with the signs held, each ending where a coefficient first reaches zero."""
+        for _ in range(5):
+            support = np.flatnonzero((target != 0) | (net.l1 == 0))
+            values, rows = target[support], self.hessian[support].astype(float)
+            pull = slope[support] + net.l1[support] * np.sign(values) + net.l2[support] * values
+            curvature = rows[:, support] + np.diag(net.l2[support])
+            step = -Cholesky(curvature).solve(pull)
+            bend = float(step @ curvature @ step)
+            if not bend > 0:
+                return
+            length = min(1, -float(pull @ step) / bend)
+            crossing = (net.l1[support] > 0) & (values * (values + length * step) < 0)
+            reach = np.where(crossing, values / np.where(crossing, -step, 1), length)
+            moved = np.where(crossing & (reach == reach.min()), 0, values + reach.min() * step)
+            target[support] = moved
+            slope += (moved - values) @ rows
+            if not crossing.any():
+                return
+
+
+class OnColumns:
+    """Coordinate descent on the columns themselves, for more of them than a Gram matrix could hold."""
+
+    def __init__(self, likelihood: Likelihood) -> None:
+        self._likelihood = likelihood
+        columns = likelihood.engine.pilot.X.to_compressed_columns()
+        starts, rows = columns.indptr, columns.indices
+        self._arrays = starts.view(f"u{starts.itemsize}"), rows.view(f"u{rows.itemsize}"), columns.data
+
+    def centre_on(self, parameters: Floats) -> None:
+        likelihood = self._likelihood
+        self._curvature = curvature_at(likelihood.family, parameters, likelihood.engine.pilot)
+        self._weights = np.ascontiguousarray(self._curvature.weights)
+        moments = np.array([likelihood.engine.pilot.X.moments(weights) for weights in self._weights])
+        sums, squares = moments[:, 0], moments[:, 1]
+        self._totals = np.maximum(self._weights.sum(axis=1), 1e-300)
+        self._means = sums / self._totals[:, None] if likelihood.intercept else np.zeros_like(sums)
+        self._squares = np.maximum(squares - self._means * sums, 1e-12 * squares)
+
+    def minimise(self, start: Floats, gradient: Floats, net: Net, enough: float) -> tuple[Floats, float]:
+        likelihood, family = self._likelihood, self._likelihood.family
+        X, first = likelihood.engine.pilot.X, int(likelihood.intercept)
+        target = start.copy()
+        before, after, slopes, l1, l2 = (family.split(v)[0] for v in (start, target, gradient, net.l1, net.l2))
+        moves, shifts = np.zeros_like(self._weights), np.zeros_like(self._weights)
+        order = np.random.default_rng(0)
+        fallen, everything = 0.0, True
+        for _ in range(1000):
+            fall = 0.0
+            for k, weights in enumerate(self._weights):
+                visited = np.arange(first, X.shape[1]) if everything else first + np.flatnonzero(after[k, first:])
+                own_fall, intercept_slope = sweep_columns(
+                    *self._arrays, order.permutation(visited), weights, self._means[k], self._squares[k],
+                    slopes[k], l1[k], l2[k], after[k], shifts[k], slopes[k, 0] + shifts[k].sum(), self._totals[k],
+                )  # fmt: skip
+                fall += own_fall
+                if first:
+                    after[k, 0] -= intercept_slope / self._totals[k]
+                    shifts[k] -= intercept_slope / self._totals[k] * weights
+                if len(moves) > 1:
+                    moves[k] = X.times(after[k] - before[k])
+                    shifts = self._curvature.bend(moves, np.zeros(0))[0]
+            fallen += fall
+            settled = fall <= max(enough / 10, 0.01 * fallen)
+            if settled and (everything or fall > enough / 10):
+                break
+            everything = settled
+        return target, float(np.vdot(shifts, X.times(after - before)))
