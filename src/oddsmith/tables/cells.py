@@ -42,8 +42,8 @@ def blank_out(cells: pl.Series, marks: Collection[object]) -> pl.Series:
 
 def as_text(cells: pl.Series) -> pl.Series:
     """Any column as text, with 1.0 spelt "1" and NaN as null."""
-    if cells.dtype.is_float():
-        cells = cells.fill_nan(None)
+    if cells.dtype.is_float() or cells.dtype.is_temporal():
+        cells = cells.fill_nan(None) if cells.dtype.is_float() else cells
         values = cells.drop_nulls().unique()
         labels = pl.Series([label_text(value) for value in values.to_list()], dtype=pl.String)
         return cells.replace_strict(values, labels, default=None, return_dtype=pl.String)
@@ -57,7 +57,7 @@ def usable(batch: Batch, name: str) -> pl.Series:
         raise OddsmithError(
             f"{batch.place(name, 0)} holds a value of type {cells.dtype}. Give numbers, dates or text, or leave it out."
         )
-    return cells if holds_quantities(cells) or cells.dtype in (pl.String, pl.Boolean) else cells.cast(pl.String)
+    return cells if holds_quantities(cells) or cells.dtype in (pl.String, pl.Boolean) else as_text(cells)
 
 
 def mostly_distinct(cells: pl.Series) -> bool:

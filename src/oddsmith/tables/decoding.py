@@ -70,8 +70,10 @@ def _numbers(batch: Batch, column: Number) -> pl.Series:
     cells = usable(batch, column.name)
     if holds_dates(cells) and column.form != "date":
         return _parse(batch, column, cells.cast(pl.String))
-    if column.form != "plain" and not batch.origins[column.name].exact and cells.dtype != pl.String:
-        return _parse(batch, column, batch.verbatim(column.name))
+    origin = batch.origins[column.name]
+    # A file's bare numbers are not percentages, nor dates: a sheet counts its days from another year.
+    if (column.form == "date" and origin.written) or (column.form == "percent" and not origin.exact):
+        return _parse(batch, column, as_text(batch.verbatim(column.name)))
     if not (holds_quantities(cells) or cells.dtype == pl.Boolean):
         return _parse(batch, column, cells)
     values = as_floats(cells, batch.options)
@@ -122,7 +124,7 @@ def _common_numbers(texts: pl.Series, kinds: pl.Series, reading: Reading) -> pl.
     readable = NUMBERS - {Kind.INFINITE, Kind.COMMA if mark == "." else Kind.POINT}
     if not reading.decimal:
         readable -= {Kind.EITHER_COMMA} if reading.assume_point else {Kind.EITHER_COMMA, Kind.EITHER_POINT}
-    digits = texts.str.replace_many(["−", "("], "-").str.replace_all(NOT_DIGITS[mark], "")
+    digits = texts.str.replace_many(["−", "("], ["-", "-"]).str.replace_all(NOT_DIGITS[mark], "")
     values = digits.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
     if percent:
         # Divided row by row: Polars would multiply by a constant's inverse, which rounds otherwise than Python.

@@ -48,6 +48,8 @@ class DelimitedTable(Table):
     def _guess_types(self, sample: list[Cells], *, sheet: bool) -> None:
         marks = self._options.missing_marks(numeric=True)
         numeric = {}
+        # Polars would stop at these columns' missing marks, so they are converted after parsing.
+        self._marked = {p for p, column in enumerate(sample) if marks.intersection(column) - {"", "NA"}}
         for position, column in enumerate(sample):
             cells = set(column) - marks
             if cells and all(kind_of(cell) in NUMBERS for cell in islice(cells, 3)):
@@ -94,7 +96,6 @@ class DelimitedTable(Table):
         def cells() -> pl.DataFrame:
             header, every = self._layout.header, texts(set(range(len(self._layout.header))))
             names = {position: name for name, position in self._positions.items()}
-            # Of the nameless columns only one, the row labels, is worth writing back.
             return pl.DataFrame({names.get(p, header[p]): every[p] for p in range(len(header))})
 
         def verbatim(name: str) -> pl.Series:
@@ -151,15 +152,16 @@ class DelimitedTable(Table):
     def _try(self, block: bytes, positions: set[int], types: Types) -> pl.DataFrame | None:
         """The block's columns, each as numbers if its type says so and every cell agrees; None if it is malformed."""
         typed = {p: types[p] for p in positions if p in types}
-        if typed and (frame := self._polars(block, positions, typed)) is not None:
-            return frame
-        frame = self._polars(block, positions, {})
+        direct = {p: dtype for p, dtype in typed.items() if p not in self._marked}
+        frame = self._polars(block, positions, direct)
+        if frame is None and direct:
+            frame, direct = self._polars(block, positions, {}), {}
         if frame is None:
             return None
         marks = list(self._options.missing_marks(numeric=True))
-        for position, dtype in typed.items():
+        for position in typed.keys() - direct.keys():
             cells = frame[str(position)].str.strip_chars(BLANKS)
-            numbers = cells.cast(dtype, strict=False)
+            numbers = cells.cast(typed[position], strict=False)
             if cells.filter(numbers.is_null()).is_in(marks).all():
                 frame = frame.with_columns(numbers)
         return frame

@@ -9,7 +9,7 @@ from itertools import zip_longest
 
 from oddsmith.errors import OddsmithError
 from oddsmith.tables.notation import DATES, NUMBERS, Kind, kind_of
-from oddsmith.tables.options import MAX_CELL, ReadOptions
+from oddsmith.tables.options import MAX_CELL, MAX_COLUMNS, ReadOptions
 from oddsmith.tables.spelling import BLANKS
 
 SEPARATORS = "\t;|,"
@@ -49,6 +49,8 @@ def find_layout(lines: list[str], options: ReadOptions, label: str, separator: s
     """The layout of a file that starts with these lines."""
     if lines and (declared := re.fullmatch(r'"?sep=([^"\n])"?[,;\t|]*\n?', lines[0], re.IGNORECASE)):
         lines, separator = ["\n", *lines[1:]], separator or (declared[1] if declared[1].isascii() else None)
+    if any(line.count(each) >= MAX_COLUMNS for line in lines for each in separator or SEPARATORS):
+        raise OddsmithError(f"{label} has too many columns; the limit is {MAX_COLUMNS:,}. Keep fewer.")
     try:
         separator = separator or _find_separator(lines)
         rows = split_rows(lines, separator)
@@ -90,10 +92,9 @@ def _find_separator(lines: list[str]) -> str:
 
     if len(present) == 1 and present != [","]:
         return present[0]
-    best = max(present, key=steadiness, default=",")
-    if steadiness(best) or not (absent := [separator for separator in SEPARATORS if separator not in present]):
-        return best
-    return absent[0]
+    scores = {separator: steadiness(separator) for separator in present}
+    # With no steady candidate the table has one column, which an absent separator leaves whole.
+    return max(SEPARATORS, key=lambda separator: scores.get(separator, 1))
 
 
 def _is_lone_column(rows: list[Row]) -> bool:

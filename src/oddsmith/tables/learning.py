@@ -120,9 +120,11 @@ def _make_number(name: str, facts: Facts, options: ReadOptions) -> Number:
     decimal = options.decimal or shown_decimal(kinds) or facts.origin.decimal
     if not decimal and Kind.EITHER_COMMA in kinds:
         raise OddsmithError(f"{facts.examples[Kind.EITHER_COMMA]} {WHICH_DECIMAL}")
-    form = "percent" if 2 * facts.percents > _count(facts, NUMBERS) else "plain"
+    percent = 2 * facts.percents > _count(facts, NUMBERS)
     # Only a column that was written with marks of its own says anything about later files.
-    return Number(name, form, facts.wholes is not None, decimal if facts.examples else None)
+    return Number(
+        name, "percent" if percent else "plain", facts.wholes is not None, decimal if facts.examples else None
+    )
 
 
 def _refuse_both(facts: Facts, one: Kind, other: Kind, what: str) -> None:

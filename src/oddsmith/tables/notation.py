@@ -40,9 +40,10 @@ _EXPONENT = "(?:[eE][-+]?[0-9]+)?"
 
 
 def _dressed(digits: str) -> str:
-    """A number with its sign, and a currency or percent sign; accountants put a loss in brackets."""
+    """A number with its sign, and a currency or percent sign; accountants put a loss in brackets, or its minus last."""
     before, after = f"{CURRENCY}{_GAP}?", f"{_GAP}?(?:{CURRENCY}|{PERCENT})"
-    return f"(?:{_SIGN}?(?:{before})?|{before}{_SIGN})(?:{digits})(?:{after})?|\\((?:{before})?(?:{digits})\\)"
+    signed = f"(?:{_SIGN}?(?:{before})?|{before}{_SIGN})(?:{digits})(?:{after})?"
+    return f"{signed}|\\((?:{before})?(?:{digits})\\)|(?:{digits})-"
 
 
 def _whole(thousands: str) -> str:
@@ -86,7 +87,10 @@ NOT_DIGITS = {".": f"{CURRENCY}|[^-0-9.eE]", ",": f"{CURRENCY}|[^-0-9,eE]"}
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _ONE_DAY = timedelta(days=1)
 _LONGEST = 400
-_may_be_quantity = re.compile("[0-9∞]|inf", re.IGNORECASE).search
+_may_be_quantity = re.compile(
+    f"[-+−]?(?:inf|∞)|(?:[^a-z]*?|{CURRENCY}.*?|(?:{'|'.join(name[:3] for name in _MONTHS)}).*?)[0-9]|[-+−(]{CURRENCY}",
+    re.IGNORECASE,
+).match
 _bare = re.compile(r"-?(?:([0-9]+)|([1-9][0-9]{0,2}\.[0-9]{3})|([0-9]+\.[0-9]+))").fullmatch
 _BARE_KINDS = (Kind.WHOLE, Kind.EITHER_POINT, Kind.POINT)
 
@@ -129,7 +133,8 @@ def parse_number(cell: str, kind: Kind, decimal: DecimalMark) -> float:
     if kind is Kind.INFINITE:
         return math.inf
     mark = "." if kind is Kind.POINT else "," if kind is Kind.COMMA else decimal
-    value = float(re.sub(NOT_DIGITS[mark], "", cell.replace("−", "-").replace("(", "-")).replace(",", "."))
+    digits = re.sub(NOT_DIGITS[mark], "", cell.replace("−", "-").replace("(", "-")).replace(",", ".")
+    value = -float(digits[:-1]) if digits.endswith("-") else float(digits)
     return value / 100 if is_percent(cell) else value
 
 

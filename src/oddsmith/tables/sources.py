@@ -82,7 +82,8 @@ class Text:
     """A source's text."""
 
     def __init__(self, source: Source, encoding: str | None):
-        start = source.start(_EVIDENCE)
+        # The extra byte tells chardet that its evidence may end in the middle of a character.
+        start = source.start(_EVIDENCE + 1)
         encoding = encoding or chardet.detect(start, max_bytes=_EVIDENCE, include_encodings=_ENCODINGS)["encoding"]
         if encoding is None:
             raise OddsmithError(f"{source.label} is not text. Save it as CSV, TSV, xlsx or Parquet.")

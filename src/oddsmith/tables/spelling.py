@@ -12,8 +12,8 @@ from oddsmith.tables.terminal import quoted
 type DecimalMark = Literal[".", ","]
 type DateOrder = Literal["dmy", "mdy"]
 
-# Unicode's white space, with the zero-width space and a stray byte-order mark.
-BLANKS = " \t\r\n\v\f\x85\xa0\u2002\u2003\u2007\u2009\u200b\u202f\u3000\ufeff"
+# Unicode's white space, with the NUL that pads fixed-width exports, the zero-width space and a byte-order mark.
+BLANKS = "\0 \t\r\n\v\f\x85\xa0\u2002\u2003\u2007\u2009\u200b\u202f\u3000\ufeff"
 PLAIN_NUMBER = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 _PLAIN_NUMBER = re.compile(PLAIN_NUMBER)
 

@@ -159,8 +159,8 @@ def _wholes(values: pl.Series) -> Wholes | None:
     few = None
     if len(start) <= FEW_VALUES and len(distinct := values.unique().drop_nulls().drop_nans()) <= FEW_VALUES:
         few = frozenset(distinct.to_list())
-    first, last = (values[0], values[-1]) if len(values) else (None, None)
-    spans = first is not None and last is not None and last - first == len(values) - 1 and not values.has_nulls()
+    first, last = (values[0], values[-1]) if len(values) and not values.has_nulls() else (0, 0)
+    spans = last - first == len(values) - 1 and not values.has_nulls()
     return Wholes(few, (first, last) if spans and (values.diff() == 1).all() else None)
 
 

@@ -32,7 +32,7 @@ class Reading:
     decimal: DecimalMark | None
     order: DateOrder | None
     assume_point: bool = True  # 1.234 is a fraction where nothing says otherwise
-    exact: bool = True  # a bare number may stand for a percentage or a date
+    exact: bool = True  # a bare number may stand for a percentage
 
     def value(self, text: str) -> float | None:
         cell = text.strip(BLANKS)
@@ -100,10 +100,13 @@ def decode_value(value: object, column: Column, options: ReadOptions = _DEFAULTS
     """A float for a Number, or a code for a Factor. None is missing, and UNSEEN an unknown level."""
     if options.na is None:
         if type(column) is Factor:
-            if type(value) is str and (code := column.spellings.get(value)) is not None:
+            text = value if type(value) is str else label_text(value) if type(value) in (int, bool) else None
+            if text is not None and (code := column.spellings.get(text)) is not None:
                 return code
         elif type(value) is float and value - value == 0:
             return value
+        elif type(value) is int and value.bit_length() < 64:
+            return float(value)
     value = native(value)
     if is_null(value):
         return None
