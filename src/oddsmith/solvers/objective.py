@@ -9,9 +9,14 @@ from typing import Protocol
 import numpy as np
 
 from oddsmith.engines import Engine, Sums, add_up
+from oddsmith.errors import OddsmithError
 from oddsmith.families import Block, Family
 from oddsmith.linalg import Cholesky
 from oddsmith.records import Floats, Integers
+
+
+class NotFiniteError(OddsmithError):
+    pass
 
 
 class Inverse(Protocol):
@@ -72,7 +77,7 @@ def _sweep(family: Family, stack: Floats, hessian: Hessian | None, block: Block)
         etas = etas.reshape(len(stack), family.predictors, len(tile))
         if hessian:
             middle.append(etas[len(stack) // 2])
-        losses, rows, extra = zip(*map(partial(family.slopes, tile), etas, extras), strict=True)
+        losses, rows, extra = zip(*map(partial(family.slopes, tile), etas, extras, strict=True), strict=True)
         return np.array(losses), X.transposed_times(rows[0] if len(rows) == 1 else np.vstack(rows)), np.array(extra)
 
     losses, slopes, extra_slopes = add_up(map(sweep_tile, block.tiles))
@@ -112,7 +117,11 @@ class Likelihood:
 
     def sweep(self, stack: Floats, hessian: Hessian | None = None) -> Sums:
         """Losses and gradients without the ridge at a stack of points, then the middle point's curvature."""
-        return self.engine.sum(partial(_sweep, self.family, stack, hessian))
+        sums = self.engine.sum(partial(_sweep, self.family, stack, hessian))
+        # Slopes are bounded, so this finds bad input without a pass of its own.
+        if not np.isfinite(sums[1].sum()) and abs(stack).max() < 1e100:
+            raise NotFiniteError("A column holds a value that is missing, infinite or too large to compute with.")
+        return sums
 
     def null(self) -> Floats:
         """The best parameters that use no column, offsets aside."""

@@ -1,0 +1,161 @@
+"""The drop-in for scikit-learn's LogisticRegressionCV."""
+
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+import sklearn
+from sklearn import linear_model
+from sklearn.model_selection import check_cv
+from sklearn.utils.metadata_routing import process_routing
+
+from oddsmith.errors import OddsmithError
+from oddsmith.estimation.arrays import ArrayProblem, Effort
+from oddsmith.estimation.tuning import reweighted
+from oddsmith.estimators.path import checked_alphas
+from oddsmith.estimators.scoring import Judge, fold_weights
+from oddsmith.estimators.shared import Shared, is_given
+from oddsmith.records import Floats, Integers
+
+_MOST_WIDENINGS = 8
+_WORTH_WIDENING = 1e-4  # gain in score over the grid's last step
+
+
+@dataclass(frozen=True)
+class _Grid:
+    """Arrays indexed by fold, l1_ratio and alpha."""
+
+    alphas: Floats
+    scores: Floats
+    parameters: Floats
+    iterations: Integers
+
+    def joined(self, later: _Grid) -> _Grid:
+        return _Grid(
+            np.append(self.alphas, later.alphas),
+            np.concatenate([self.scores, later.scores], axis=2),
+            np.concatenate([self.parameters, later.parameters], axis=2),
+            np.concatenate([self.iterations, later.iterations], axis=2),
+        )
+
+
+@dataclass(frozen=True)
+class _Search:
+    judge: Judge
+    folds: list[tuple[Integers, Integers]]
+    l1_ratios: Floats
+    effort: Effort
+
+    def over(self, alphas: Floats, starts: Floats | None = None) -> _Grid:
+        problem, shape = self.judge.problem, (len(self.folds), len(self.l1_ratios), len(alphas))
+        grid = _Grid(alphas, np.empty(shape), np.empty((*shape, problem.likelihood.size)), np.empty(shape, np.int32))
+        for fold, (training, held) in enumerate(self.folds):
+            likelihood = reweighted(problem.likelihood, fold_weights(self.judge.inputs, training))
+            for index, ratio in enumerate(self.l1_ratios):
+                start = None if starts is None else starts[fold, index]
+                solutions = problem.solve(alphas, ratio, self.effort, start, likelihood)
+                grid.parameters[fold, index] = [solution.parameters for solution in solutions]
+                grid.iterations[fold, index] = [solution.iterations for solution in solutions]
+                grid.scores[fold, index] = self.judge.scores(grid.parameters[fold, index], held)
+        return grid
+
+    def widened(self, grid: _Grid) -> _Grid:
+        """Go on past whichever end is best, for as long as the score still rises."""
+        for _ in range(_MOST_WIDENINGS if len(grid.alphas) > 1 else 0):
+            means = grid.scores.mean(axis=0).max(axis=0)
+            edge, inner = (0, 1) if means.argmax() == 0 else (-1, -2)
+            if means[edge] < means.max() or means[edge] - means[inner] < _WORTH_WIDENING:
+                break
+            beyond = self.over(np.array([grid.alphas[edge] ** 2 / grid.alphas[inner]]), grid.parameters[:, :, edge])
+            grid = grid.joined(beyond) if edge else beyond.joined(grid)
+        return grid
+
+
+class LogisticRegressionCV(Shared, linear_model.LogisticRegressionCV):  # type: ignore[misc]
+    """`LogisticRegression` with alpha, and l1_ratio, chosen by cross-validation on warm-started paths.
+
+    It has the parameters and attributes of scikit-learn's class. Folds are scored by log loss unless `scoring` says
+    otherwise, and the default grid of alphas is widened while its best value lies at an edge.
+    """
+
+    def _alphas(self) -> tuple[Floats, bool]:
+        """The grid, and whether it is the default one."""
+        default = isinstance(self.alphas, Integral) and self.alphas == 10
+        if is_given(self.Cs) and not default:
+            raise OddsmithError("You must set either 'alphas' or their inverses 'Cs', but not both.")
+        given = self.Cs if is_given(self.Cs) else self.alphas
+        if isinstance(given, Integral):
+            return np.logspace(4, -4, int(given)), given == 10
+        return checked_alphas(1 / np.asarray(given, float), "Cs") if is_given(self.Cs) else checked_alphas(given), False
+
+    def _ratios(self) -> Floats:
+        ratios = np.array(self.l1_ratios, float)
+        if ratios.ndim != 1 or not len(ratios) or not ((ratios >= 0) & (ratios <= 1)).all():
+            raise OddsmithError(
+                f"l1_ratios must be an array-like of numbers between 0 and 1; got l1_ratios={self.l1_ratios}"
+            )
+        return ratios
+
+    def _routed(self, weights: Floats | None, params: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+        """The metadata for the splitter and for the scorer."""
+        if sklearn.get_config()["enable_metadata_routing"]:
+            routed = process_routing(self, "fit", sample_weight=weights, **params)
+            return routed.splitter.split, routed.scorer.score
+        if params:
+            raise OddsmithError(
+                f"Passing extra keyword arguments to {type(self).__name__}.fit is only supported if "
+                f"enable_metadata_routing=True, which sklearn.set_config sets. They were: {', '.join(params)}."
+            )
+        return {}, {} if weights is None else {"sample_weight": weights}
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Self:
+        """Choose the penalty on X and y and, with `refit`, fit all rows with it."""
+        inputs = self._read(X, y, sample_weight)
+        (alphas, default), ratios = self._alphas(), self._ratios()
+        for_splitter, for_scorer = self._routed(inputs.block.weights, params)
+        folds = list(check_cv(self.cv, y, classifier=True).split(inputs.X, inputs.block.y, **for_splitter))
+        with inputs.solving(self):
+            problem = ArrayProblem(inputs.block, len(inputs.classes), self.fit_intercept)
+            search = _Search(Judge(problem, inputs, self.scoring, for_scorer), folds, ratios, self._effort(path=True))
+            grid = search.widened(search.over(alphas)) if default else search.over(alphas)
+            # Ties go to the alpha that comes first.
+            scores = grid.scores.swapaxes(1, 2).reshape(len(folds), -1)
+            best = np.full(len(folds), scores.sum(axis=0).argmax()) if self.refit else scores.argmax(axis=1)
+            alpha_places, ratio_places = np.divmod(best, len(ratios))
+            parameters = grid.parameters[np.arange(len(folds)), ratio_places, alpha_places].mean(axis=0)
+            chosen = slice(1 if self.refit else None)
+            self.alpha_ = float(grid.alphas[alpha_places[chosen]].mean())
+            self.l1_ratio_ = float(ratios[ratio_places[chosen]].mean())
+            if self.refit:
+                (solution,) = problem.solve(np.array([self.alpha_]), self.l1_ratio_, self._effort(), parameters)
+                self._warn_of(problem, solution, self.alpha_)
+                parameters = solution.parameters
+            self._C_, self._Cs_ = float(np.divide(1, self.alpha_)), 1 / grid.alphas
+        self._keep(*problem.to_raw(parameters), inputs)
+        self._describe(problem, grid, ratios, inputs.dtype)
+        return self
+
+    def _describe(self, problem: ArrayProblem, grid: _Grid, ratios: Floats, dtype: Any) -> None:
+        coefficients, intercepts = problem.to_raw(grid.parameters)
+        paths = np.concatenate([coefficients, intercepts[..., None]], axis=-1) if self.fit_intercept else coefficients
+        self.alphas_, self.l1_ratios_ = grid.alphas, ratios.astype(dtype)
+        self.scores_, self.coefs_paths_ = grid.scores.astype(dtype), paths.astype(dtype, copy=False)
+        self.n_iter_ = np.minimum(grid.iterations, self.max_iter)
+        if self.use_legacy_attributes is True:
+            labels = self.classes_[-paths.shape[3] :]
+            self.scores_ = dict.fromkeys(labels, self.scores_.swapaxes(1, 2))
+            self.coefs_paths_ = dict(zip(labels, self.coefs_paths_.transpose(3, 0, 2, 1, 4), strict=True))
+            self.n_iter_ = self.n_iter_.swapaxes(1, 2)[None]
+            for name in ("alpha_", "l1_ratio_", "_C_"):
+                setattr(self, name, np.full(len(labels), getattr(self, name)))
+
+    @property
+    def C_(self) -> Any:
+        """1 / `alpha_`."""
+        return self._C_
+
+    @property
+    def Cs_(self) -> Any:
+        """1 / `alphas_`."""
+        return self._Cs_

@@ -1,0 +1,94 @@
+"""X, y and weights as a block, with scikit-learn's checks and errors but without its copies."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+from sklearn.utils import assert_all_finite, check_array, check_consistent_length, column_or_1d
+from sklearn.utils.class_weight import compute_class_weight
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import _check_sample_weight
+
+from oddsmith.errors import OddsmithError
+from oddsmith.estimation.arrays import solving
+from oddsmith.estimators.frames import Categories, find_categories, frame_matrix
+from oddsmith.families import Block
+from oddsmith.matrices import Dense, Matrix, Sparse
+from oddsmith.records import Floats, Integers
+from oddsmith.solvers.objective import NotFiniteError
+
+
+@dataclass(frozen=True)
+class Inputs:
+    X: Any
+    """As checked: an array, a sparse matrix, or a frame with categorical columns."""
+    block: Block
+    classes: Any
+    categories: Categories
+
+    @property
+    def dtype(self) -> type[np.floating[Any]]:
+        return np.float32 if not self.categories and self.X.dtype == np.float32 else np.float64
+
+    @contextmanager
+    def solving(self, estimator: Any = None) -> Iterator[None]:
+        """X is not scanned for NaN beforehand: the first pass meets any, and then scikit-learn words the error."""
+        try:
+            with solving():
+                yield
+        except NotFiniteError:
+            assert_all_finite(self.X, estimator_name=estimator and type(estimator).__name__, input_name="X")
+            raise
+
+
+def _matrix(X: Any, estimator: Any) -> tuple[Any, Matrix]:
+    if not (type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "fiub" and X.dtype.isnative):
+        X = check_array(X, accept_sparse="csr", ensure_all_finite=False, estimator=estimator, input_name="X")
+        if X.dtype.kind not in "fiub":
+            X = check_array(X, dtype=np.float64, ensure_all_finite=False)
+    return X, Sparse.from_scipy(X) if issparse(X) else Dense(X)
+
+
+def _encode(y: Any) -> tuple[Any, Integers]:
+    if not (type(y) is np.ndarray and y.ndim == 1):
+        y = column_or_1d(y, warn=True)
+    if y.dtype.kind in "iubf" and len(y):
+        low, high = y.min(), y.max()
+        if y.dtype.kind == "i" and (low, high) == (0, 1):
+            return np.array([low, high]), y
+        event = y == high
+        if low < high and float(low).is_integer() and float(high).is_integer() and (event | (y == low)).all():
+            return np.array([low, high]), event.view(np.int8)
+    assert_all_finite(y, input_name="y")
+    check_classification_targets(y)
+    classes = np.sort(np.unique(y))
+    return classes, np.searchsorted(classes, y)
+
+
+def _weights(X: Any, classes: Any, y: Integers, sample_weight: Any, class_weight: Any) -> Floats | None:
+    weights = None
+    if sample_weight is not None:
+        weights = _check_sample_weight(sample_weight, X, dtype=np.float64, ensure_non_negative=True)
+    if class_weight is not None:
+        by_row = compute_class_weight(class_weight, classes=classes, y=classes[y], sample_weight=weights)[y]
+        weights = by_row if weights is None else np.where(weights > 0, by_row * weights, 0)
+    return weights
+
+
+def read_inputs(X: Any, y: Any, sample_weight: Any = None, class_weight: Any = None, estimator: Any = None) -> Inputs:
+    if categories := find_categories(X):
+        matrix = frame_matrix(X, categories)
+    else:
+        X, matrix = _matrix(X, estimator)
+    classes, codes = _encode(y)
+    if len(codes) != matrix.shape[0]:
+        check_consistent_length(X, codes)
+    if len(classes) < 2:
+        raise OddsmithError(
+            f"This solver needs samples of at least 2 classes in the data, but the data contains only one class: {classes[0]}"
+        )
+    weights = _weights(X, classes, codes, sample_weight, class_weight)
+    return Inputs(X, Block(matrix, codes, weights), classes, categories)
