@@ -38,6 +38,11 @@ def run(tmp_path, monkeypatch, capfd):
         ("", "died ~ age + ward", {}),
         ("--positive no --method firth", "died ~ age", {"positive": "no", "method": "firth"}),
         ("--family ordinal --order 4,3,2,1", "grade ~ age", {"family": "ordinal", "order": [4, 3, 2, 1]}),
+        (
+            "--solver gradient --step 1e-3 --start 1,0 --stop-change 0.01",
+            "died ~ smoker",
+            {"solver": oddsmith.GradientAscent(step=1e-3, start=[1, 0], stop_change=0.01)},
+        ),
         ("--na=west --missing indicate", "died ~ ward", {"na": ["west"], "missing": "indicate"}),
         (
             "--l1 2 --no-standardize --penalty-factor ward=0",
@@ -66,6 +71,12 @@ def test_predict_keeps_the_columns_and_judges_each_row(run):
     assert "Training error rate: 11.76%" in err
 
 
+def test_the_trace_climbs_to_the_log_likelihood(run):
+    out = run("fit", "data.csv", "died ~ age", "--solver", "gradient", "--trace", "steps.csv", "--json")[1]
+    climb = pl.read_csv("steps.csv")["log_likelihood"]
+    assert climb[0] < climb[-1] == pytest.approx(json.loads(out)["log_likelihood"])
+
+
 def test_new_rows_are_not_called_training_rows(run):
     run("fit", "data.csv", "died ~ age", "--save", "model.json")
     patients(seed=1).with_columns(predicted=1).write_csv("new.csv")
@@ -85,6 +96,7 @@ def test_new_rows_are_not_called_training_rows(run):
         (["fit", "data.csv", "died ~ print('hello')"], "print"),
         (["fit", "data.csv", "age ~ ward"], "measurements"),
         (["fit", "data.csv", "died ~ patient + age"], "l2"),
+        (["fit", "data.csv", "--epochs", "3"], "--solver sgd"),
         (["fit", "data.csv", "--l2", "lots"], "l2 must be"),
         (["fit", "data.csv", "--penalty-factor", "age"], "TERM=NUMBER"),
         (["fit", "data.csv", "died ~ age", "--save", "data.csv"], "also an input"),

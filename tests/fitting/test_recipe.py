@@ -3,6 +3,7 @@ import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from polars.testing import assert_frame_equal
 
 import oddsmith
 from oddsmith import OddsmithError
@@ -12,13 +13,12 @@ from tests.samples import FAMILIES, note, patients
 
 
 def assert_same_fit(one, other):
-    one, other = one.to_dict("wald"), other.to_dict("wald")
-    for name in ("log_likelihood", "aic", "bic"):
-        assert one[name] == pytest.approx(other[name], rel=1e-8)
-    assert one["method"] == other["method"]
-    for row, expected in zip(one["coefficients"], other["coefficients"], strict=True):
-        for name in ("term", "estimate", "std_error"):
-            assert row[name] == pytest.approx(expected[name], rel=1e-6, abs=1e-7)
+    assert_frame_equal(one.coefficients("wald"), other.coefficients("wald"), rel_tol=1e-6, abs_tol=1e-7)
+    figures = [
+        [getattr(each.estimate, name) or 0 for name in ("log_likelihood", "aic", "bic")] for each in (one, other)
+    ]
+    np.testing.assert_allclose(*figures, rtol=1e-8)
+    assert one.estimate.method == other.estimate.method
 
 
 @given(st.integers(0, 10**6), st.sampled_from(["binary", "multinomial", "ordinal", "ridge"]))
@@ -121,7 +121,7 @@ def test_matched_pairs_equal_a_fit_of_their_differences():
     model = oddsmith.fit(table, "y", family="conditional", strata="pair")
     signs = np.resize([1, -1], 60)
     differences = oddsmith.fit({"x": (cases - controls) * signs, "y": signs}, "y ~ x - 1")
-    assert model.coefficients().row(0) == pytest.approx(differences.coefficients().row(0), rel=1e-6)
+    assert model.coefficients().row(0)[1:] == pytest.approx(differences.coefficients().row(0)[1:], rel=1e-6)
     assert (model.estimate.rows.used, model.estimate.rows.uninformative) == (120, 2)
     assert "1 of 61" in note(model, "strata")
 
@@ -147,3 +147,26 @@ def test_a_resample_repeats_the_recipe_without_a_level_or_a_class(kind):
     again, _ = fit_rows(training.setup, training.rows.counted(counts.astype(float)), start=training.optimum)
     assert_same_fit(oddsmith.Model(again), oddsmith.fit(table.with_columns(w=counts), formula, weights="w", **options))
     assert "east" not in again.blueprint.factors["ward"].levels
+
+
+def test_counts_and_trials_are_members_of_their_stratum():
+    counts = np.random.default_rng(0).integers(0, 3, 240)
+    table = patients().with_columns(w=counts, deaths=(pl.col("died") == "yes") * pl.Series(counts))
+    options = {"family": "conditional", "strata": "clinic"}
+    expanded = oddsmith.fit(table[np.repeat(np.arange(240), counts)], "died ~ age", **options)
+    weighted = oddsmith.fit(table, "died ~ age", weights="w", **options)
+    assert_same_fit(weighted, expanded)
+    assert_same_fit(oddsmith.fit(table, "deaths ~ age", trials="w", **options), expanded)
+    assert weighted.estimate.rows.read == 240
+    with pytest.raises(OddsmithError, match="share a stratum"):
+        oddsmith.fit(table, "died ~ smoker", sampling_weights="age", **options)
+    with pytest.raises(OddsmithError, match="whole numbers"):
+        oddsmith.fit(table, "died ~ smoker", weights="age", **options)
+
+
+@pytest.mark.parametrize("formula", ["died ~ age + smoker", "died ~ age * C(grade)"])
+def test_the_average_row_has_the_average_log_odds(formula):
+    table = patients().with_columns(w=np.arange(240) % 3)
+    model = oddsmith.fit(table, formula, weights="w")
+    average = model.estimate.intercepts + model.estimate.means @ model.estimate.slopes
+    assert average[0] == pytest.approx(np.average(model.log_odds(table), weights=table["w"]))

@@ -50,7 +50,7 @@ def _with_family(options: Options, family: str) -> Iterator[str]:
         "binary": (),
         "multinomial": ("trials", "offset", "flic"),
         "ordinal": ("trials", "flic"),
-        "conditional": ("trials", "weights", "sampling_weights", "flic"),
+        "conditional": ("flic",),
     }[family]
     for name in unavailable:
         if getattr(options, name):

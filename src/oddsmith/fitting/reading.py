@@ -14,6 +14,7 @@ from oddsmith.fitting.options import NUMBER_ROLES, Options
 from oddsmith.fitting.plan import Plan, plan_fit
 from oddsmith.fitting.rows import Rows, expand_trials
 from oddsmith.fitting.screening import LISTED_COLUMNS, Tally, account_for, screen
+from oddsmith.fitting.strata import spell_out_counts
 from oddsmith.formulas import Formula
 from oddsmith.inference.prediction import id_codes
 from oddsmith.progress import task
@@ -49,7 +50,7 @@ def read_rows(table: Table, formula: str | None, options: Options) -> tuple[Setu
         rows, tally = decode_rows(batch, plan, schema)
     setup, class_of_code = settle(plan, schema, tally, *count_labels(rows))
     notes = (*table.notes, *setup.notes, *_fractional_counts(rows, options))
-    return replace(setup, notes=notes, paths=table.paths), relabel(rows, class_of_code)
+    return replace(setup, notes=notes, paths=table.paths), spell_out_counts(relabel(rows, class_of_code), options)
 
 
 def decode_rows(batch: Batch, plan: Plan, schema: Schema) -> tuple[Rows, Tally]:
@@ -111,7 +112,8 @@ def settle(plan: Plan, schema: Schema, tally: Tally, sizes: Integers, totals: Fl
                 f"The target {quoted(column.name)} has one class: every trial is a "
                 f"{'failure' if sizes[0] else 'success'}. Check that it counts successes out of the trials."
             )
-        family, labels, positive, codes = "binary", ("0", "1"), "1", [0, 1]
+        family = "conditional" if options.strata else "binary"
+        labels, positive, codes = ("0", "1"), "1", [0, 1]
     refuse_conflicts(options, family)
     class_of_code = np.zeros(len(sizes), dtype=np.intp)
     class_of_code[codes] = np.arange(len(codes))

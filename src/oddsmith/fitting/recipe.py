@@ -12,12 +12,15 @@ from oddsmith.estimation.optimum import Optimum
 from oddsmith.families import Block
 from oddsmith.fitting.options import Options
 from oddsmith.fitting.reading import Setup, read_rows, relabel
-from oddsmith.fitting.rows import Rows, informative_strata
+from oddsmith.fitting.rows import Rows
 from oddsmith.fitting.solving import assemble, refuse_oversized, solve, term_factors
+from oddsmith.fitting.strata import informative_rows
 from oddsmith.fitting.training import Training
 from oddsmith.formulas import Blueprint, build, design_means, learn
+from oddsmith.matrices import Dense, Matrix
+from oddsmith.parallel import serial_blas
 from oddsmith.progress import task
-from oddsmith.records import Note
+from oddsmith.records import Floats
 from oddsmith.tables import Data, Factor, open_table
 from oddsmith.tables.terminal import quoted
 
@@ -37,37 +40,32 @@ def fit_rows(
     Levels and classes that the rows lack are absent from the result, whose classes may so be fewer than `setup`'s.
     """
     given = rows.table_rows
-    setup, rows = _within_strata(setup, rows)
+    if rows.strata is not None:
+        rows, notes = informative_rows(rows, rows.strata, setup.target.event, setup.options)
+        setup = replace(setup, notes=setup.notes + notes)
     setup, rows = _with_present_classes(setup, rows)
     blueprint = _learn_design(setup, rows)
     refuse_oversized(setup, blueprint, len(rows))
     y = rows.y if setup.target.positive is None or setup.target.event else 1 - rows.y
-    weights = rows.weights
-    block = Block(build(blueprint, rows.frame).matrix, y, weights, rows.offset, rows.strata, rows.clusters)
+    block = Block(build(blueprint, rows.frame).matrix, y, rows.weights, rows.offset, rows.strata, rows.clusters)
     optimum = solve(in_memory(block), setup, blueprint, start, resampled=resampled)
     used = rows.table_rows
     counts = RowCounts(
         used=used, missing=setup.tally.missing, zero_weight=setup.tally.zero_weight, uninformative=given - used
     )
-    estimate = assemble(setup, blueprint, optimum, counts, design_means(blueprint, rows.frame, weights))
+    estimate = assemble(setup, blueprint, optimum, counts, _means(block.X, blueprint, rows))
     return estimate, Training(setup, rows, block, optimum)
 
 
-def _within_strata(setup: Setup, rows: Rows) -> tuple[Setup, Rows]:
-    if rows.strata is None:
-        return setup, rows
-    total = int(np.count_nonzero(np.bincount(rows.strata)))
-    kept, idle = informative_strata(rows, rows.strata)
-    name = quoted(setup.options.strata)
-    if idle == total:
-        raise OddsmithError(
-            f"No stratum of {name} has both outcomes, so there is nothing to compare. "
-            "Check that strata names the matched sets, and not the rows."
+def _means(matrix: Matrix, blueprint: Blueprint, rows: Rows) -> Floats:
+    weights = rows.weights
+    if not isinstance(matrix, Dense):
+        # A product with level codes would load the compiler, which a small fit never waits for.
+        return design_means(blueprint, rows.frame, weights)
+    with serial_blas():
+        return matrix.transposed_times(
+            np.full(len(rows), 1 / len(rows)) if weights is None else weights / weights.sum()
         )
-    if idle:
-        message = f"{idle:,} of {total:,} strata of {name} have one outcome. They tell nothing, and were left out."
-        setup = replace(setup, notes=(*setup.notes, Note("strata", message)))
-    return setup, kept
 
 
 def _with_present_classes(setup: Setup, rows: Rows) -> tuple[Setup, Rows]:

@@ -17,9 +17,9 @@ class Rows:
     y: Integers
     """The index of each row's class."""
     numbers: Integers
-    """Each row's place in the user's table, from 1. The two halves of a row with trials are neighbours."""
+    """Each row's place in the user's table, from 1. Rows that came from one are neighbours."""
     counts: Floats | None = None
-    """How many like rows each stands for; None for one."""
+    """How many like rows each stands for; None for one. With strata, they count whole strata."""
     sampling: Floats | None = None
     """Survey weights, as given."""
     offset: Floats | None = None
@@ -40,7 +40,9 @@ class Rows:
     @property
     def table_rows(self) -> int:
         """How many rows of the user's table these are."""
-        return len(self) if self.counts is None else int(np.count_nonzero(np.diff(self.numbers))) + 1
+        if self.counts is None and self.strata is None:
+            return len(self)
+        return int(np.count_nonzero(np.diff(self.numbers))) + 1
 
     def take(self, which: Integers | Mask) -> Rows:
         """The rows at these positions, or where this mask is true."""
@@ -64,11 +66,3 @@ def expand_trials(rows: Rows, successes: Floats, trials: Floats) -> Rows:
         counts *= rows.counts[:, None]
     source, outcome = np.nonzero(counts)
     return replace(rows.take(source), y=outcome, counts=counts[source, outcome])
-
-
-def informative_strata(rows: Rows, strata: Integers) -> tuple[Rows, int]:
-    """The rows of strata that have both outcomes, sorted by stratum, and the number of other strata."""
-    sizes, events = np.bincount(strata), np.bincount(strata, rows.y)
-    mixed = (events > 0) & (events < sizes)
-    kept = np.flatnonzero(mixed[strata])
-    return rows.take(kept[np.argsort(strata[kept], kind="stable")]), int(np.count_nonzero(sizes) - mixed.sum())

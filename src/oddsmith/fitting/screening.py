@@ -13,6 +13,7 @@ from oddsmith.tables import Batch
 from oddsmith.tables.terminal import quoted
 
 MOST_MISSING = 0.25
+LARGEST_WEIGHT = 1e18
 LISTED_COLUMNS = 8
 
 
@@ -92,6 +93,8 @@ def _check_counts(batch: Batch, cells: dict[str, pl.Series], target: str, option
 
     for name in filter(None, (options.weights, options.sampling_weights)):
         refuse(name, cells[name] < 0, "is a negative weight. Correct it, or set it to 0 to leave the row out")
+    for name in filter(None, (options.weights, options.sampling_weights, options.trials)):
+        refuse(name, cells[name] > LARGEST_WEIGHT, f"is over the limit of {LARGEST_WEIGHT:g} for a weight. Correct it")
     if trials := options.trials:
         for name, counted in ((trials, "trials"), (target, "successes")):
             wrong = (cells[name] < 0) | (cells[name] != cells[name].floor())

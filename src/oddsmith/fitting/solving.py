@@ -30,7 +30,10 @@ def term_factors(setup: Setup) -> dict[str, float]:
         return {}
     labels = setup.formula.labels
     spellings = {f"C({name})": name for name in setup.formula.factors} | {label: label for label in labels}
-    refuse_unknown(given, spellings, "term in the formula for the penalty factor of")
+    try:
+        refuse_unknown(given, spellings, "term")
+    except OddsmithError as error:
+        raise OddsmithError(f"penalty_factors: {error}") from None
     return {spellings[term]: factor for term, factor in given.items()}
 
 

@@ -31,6 +31,10 @@ class RowPredictor:
         self._edges = list(pairwise([-math.inf, *estimate.cuts.tolist(), math.inf]))
 
     def __call__(self, row: Mapping[str, object]) -> dict[str, float | None]:
+        if not hasattr(row, "get"):
+            raise OddsmithError(
+                f"predict_one takes a dict of values, not a {type(row).__name__}. For a table, use predict_proba."
+            )
         scores = self._score(row)
         if scores is not None and self._offset is not None:
             offset = decode_value(row[find_name(self._offset.name, row)], self._offset, self._reading)

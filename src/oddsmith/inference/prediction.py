@@ -60,8 +60,6 @@ def input_names(estimate: Estimate) -> list[str]:
 def predict_batch(estimate: Estimate, batch: Batch) -> Prediction:
     """Score rows as they were read. A conditional model's batch must hold whole strata."""
     frame = decode(batch, input_columns(estimate))
-    if not frame.width:
-        frame = pl.DataFrame(height=batch.height)
     roles = estimate.roles
     offset = frame.get_column(roles.offset.name).to_numpy() if roles.offset else None
     strata = id_codes(decode_ids(batch, roles.strata)) if roles.strata in batch.columns and roles.strata else None

@@ -36,16 +36,16 @@ def default_profile_positions(estimate: Estimate) -> tuple[int, ...]:
 def coefficient_figures(estimate: Estimate, level: float, profile: Profile | None = None) -> dict[str, Floats]:
     """Each numeric column of the table: Wald's, except at the positions that `profile` covers."""
     values = estimate.parameters.values
-    if (covariance := estimate.covariance) is None:
-        figures = wald_columns(values, np.full(len(values), np.nan), level)
-    else:
-        figures = wald_columns(values, np.sqrt(np.diag(covariance.matrix)), level, covariance.degrees_of_freedom)
+    errors, degrees_of_freedom = np.full(len(values), np.nan), None
+    if (covariance := estimate.covariance) is not None:
+        errors, degrees_of_freedom = np.sqrt(np.diag(covariance.matrix)), covariance.degrees_of_freedom
+    figures = wald_columns(values, errors, level, degrees_of_freedom)
     if profile is not None:
         positions = list(profile.positions)
         figures["conf_low"][positions] = profile.low
         figures["conf_high"][positions] = profile.high
         figures["statistic"][positions] = profile.statistic
-        figures["p_value"][positions] = p_values(profile.statistic, covariance and covariance.degrees_of_freedom)
+        figures["p_value"][positions] = p_values(profile.statistic, degrees_of_freedom)
     log_ratios = against_reference(estimate) if estimate.method == "penalized" else values
     with np.errstate(over="ignore"):
         return figures | {

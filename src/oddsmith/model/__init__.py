@@ -6,10 +6,10 @@ from oddsmith.files import PathLike
 from oddsmith.model.describing import Describing
 from oddsmith.model.predicting import Predicting
 from oddsmith.model.saving import Saving
-from oddsmith.tables import Data
 lazy from oddsmith.export import saved
 lazy from oddsmith.fitting.options import Options
 lazy from oddsmith.fitting.recipe import fit_table
+lazy from oddsmith.tables import Data
 
 
 class Model(Predicting, Saving, Describing):

@@ -5,10 +5,10 @@ from typing import Any, Self
 
 from oddsmith.errors import OddsmithError
 from oddsmith.estimate import Estimate
-from oddsmith.tables import Data, ReadOptions, Table
 lazy from oddsmith.fitting.options import READ_OPTIONS, refuse_unknown
 lazy from oddsmith.fitting.training import Training
 lazy from oddsmith.inference.prediction import open_new_rows
+lazy from oddsmith.tables import Data, ReadOptions, Table
 
 
 class Fitted:

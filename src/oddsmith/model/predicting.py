@@ -9,7 +9,6 @@ lazy import polars as pl
 
 from oddsmith.errors import OddsmithWarning
 from oddsmith.model.base import Fitted
-from oddsmith.tables import Data
 lazy from oddsmith.inference.one_prediction import RowPredictor
 lazy from oddsmith.inference.prediction import (
     Prediction,
@@ -20,6 +19,7 @@ lazy from oddsmith.inference.prediction import (
     labels_of,
     predict_batch,
 )
+lazy from oddsmith.tables import Data
 
 
 class Predicting(Fitted):

@@ -77,14 +77,14 @@ def plain_values(estimate: Estimate, coefficients: pl.DataFrame) -> dict[str, An
 def _prediction(estimate: Estimate) -> str:
     target, roles = estimate.target, estimate.roles
     name = target.column.name
+    within = f", among the rows of one {roles.strata}" if roles.strata else ""
     if roles.trials is not None:
-        return f"the chance of success in one trial: {name} out of {roles.trials.name}"
+        return f"the chance of success in one trial: {name} out of {roles.trials.name}{within}"
     if estimate.family == "multinomial":
         return f'the class of {name}; odds are each class\'s against "{target.classes[0]}"'
     if estimate.family == "ordinal":
         return f'the odds of a higher {name}, on a scale from "{target.classes[0]}" up to "{target.classes[-1]}"'
     other = next(label for label in target.classes if label != target.positive)
-    within = f", among the rows of one {roles.strata}" if roles.strata else ""
     return f'whether {name} is "{target.positive}" (the event) rather than "{other}"{within}'
 
 
@@ -119,7 +119,7 @@ def _classes(estimate: Estimate) -> str:
 def _method(estimate: Estimate) -> str:
     text = _penalty(estimate) if estimate.method == "penalized" else METHODS[estimate.method]
     if not estimate.converged:
-        text += f", stopped short of the optimum after {estimate.iterations:,} steps"
+        text += ", stopped short of the optimum"
     if (covariance := estimate.covariance) is None:
         return text + "; no intervals or tests"
     wald = f"Wald intervals and tests{ERRORS[covariance.kind]}"
