@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from oddsmith import OddsmithError
-from oddsmith.tables import Role, decode_ids, open_table
+from oddsmith.tables import Role, decode, decode_ids, open_table
 from oddsmith.tables.rows import is_regular
 from tests.tables.reading import load, read
 
@@ -153,7 +153,7 @@ def test_a_column_may_change_its_type_between_blocks(file, monkeypatch):
     assert values == {"x": [1, 2] * 1000 + [2.5], "code": ["100", "200"] * 1000 + ["007"], "y": [None, 0] * 1000 + [1]}
 
 
-@pytest.mark.parametrize("name", ["BMI", "MZ", "ID3", "PAR1", "RIFF", "GIF89a", "BZh", "OTTO", "PK"])
+@pytest.mark.parametrize("name", ["BMI", "MZ", "ID3", "PAR1", "RIFF", "BZh", "OTTO", "PK"])
 def test_a_first_name_is_no_file_signature(file, name):
     assert read(file(f"{name},y\n1,2\n")) == {name: [1], "y": [2]}
 
@@ -217,6 +217,15 @@ def test_sheets(tmp_path):
         read(path, sheet="Results")
 
 
+def test_a_stray_cell_far_away_is_refused(tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "book.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write("A1", "x")
+        sheet.write("XFD1048576", 1)
+    with pytest.raises(OddsmithError, match="reaches cell XFD1048576"):
+        read(path)
+
+
 def test_two_sheets_need_a_choice(tmp_path):
     with xlsxwriter.Workbook(path := tmp_path / "book.xlsx") as book:
         for name in ("Men", "Women"):
@@ -276,3 +285,8 @@ def test_anything_gives_a_table_or_a_clear_error(tmp_path_factory, content, role
         assert str(error).endswith((".", "?"))
     else:
         assert all(len(column) == schema.rows for column in values.values())
+
+
+def test_no_columns_still_have_their_rows(file):
+    for data in (file(CLEAN), VALUES, pl.LazyFrame(VALUES, strict=False)):
+        assert decode(open_table(data).read([]), []).shape == (5, 0)

@@ -13,6 +13,7 @@ MAX_LEVELS = 1_000_000
 MAX_LABELS = 1_000
 MAX_CELL = 131_072
 MAX_LINE = 16 << 20
+MAX_SHEET_CELLS = 200_000_000
 
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "bar": "|", "space": " "}
 _MISSING = frozenset({"", "NA"})

@@ -1,9 +1,15 @@
 """A worksheet as CSV, so that one reader finds the table in both."""
 
+import io
+import re
+import zipfile
+import zlib
+
 import fastexcel
 import polars as pl
 
 from oddsmith.errors import OddsmithError
+from oddsmith.tables.options import MAX_SHEET_CELLS
 from oddsmith.tables.sources import Source
 from oddsmith.tables.spelling import fold
 from oddsmith.tables.terminal import printable, quoted
@@ -11,20 +17,40 @@ from oddsmith.tables.terminal import printable, quoted
 
 def sheet_as_csv(source: Source, sheet: str | int | None) -> Source:
     """The chosen sheet, or else the only one that holds a table. Its rows keep their numbers, as lines."""
+    content = source.start(-1)
     try:
-        book = fastexcel.read_excel(source.start(-1))
+        if content.startswith(b"PK"):
+            _check_extent(content, source.label)
+        book = fastexcel.read_excel(content)
         name = _only_table(book, source.label) if sheet is None else _find_sheet(book.sheet_names, sheet, source.label)
         texts, numbers = (
             pl.DataFrame(book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype))
             for dtype in ("string", "float")
         )
-    except fastexcel.FastExcelError as error:
+    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
         cause = printable(str(error).partition("\n")[0])
         raise OddsmithError(
             f"{source.label} cannot be read as a workbook ({cause}). Save it again as xlsx, with no password."
         ) from error
     cells = pl.DataFrame([_unrounded(*pair) for pair in zip(texts, numbers, strict=True)])
     return Source(source.label, cells.write_csv(include_header=False, quote_style="non_numeric").encode())
+
+
+def _check_extent(content: bytes, label: str) -> None:
+    """fastexcel sets memory aside for a sheet's whole rectangle, which one stray cell can make vast."""
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        for part in (name for name in archive.namelist() if name.startswith("xl/worksheets/")):
+            with archive.open(part) as sheet:
+                corner = re.search(rb'dimension ref="\w+:([A-Z]{1,3})([0-9]{1,9})"', sheet.read(4096))
+            if corner and int(corner[2]) * _column_number(corner[1]) > MAX_SHEET_CELLS:
+                raise OddsmithError(
+                    f"{label} has a sheet that reaches cell {(corner[1] + corner[2]).decode()}, past the limit of "
+                    f"{MAX_SHEET_CELLS:,} cells. Delete the rows and columns beyond the table, or save it as CSV."
+                )
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - ord("A") + 1) * (1, 26, 676)[place] for place, letter in enumerate(reversed(letters)))
 
 
 def _unrounded(texts: pl.Series, numbers: pl.Series) -> pl.Series:

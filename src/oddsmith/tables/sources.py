@@ -86,7 +86,7 @@ class Text:
         start = source.start(_EVIDENCE + 1)
         encoding = encoding or chardet.detect(start, max_bytes=_EVIDENCE, include_encodings=_ENCODINGS)["encoding"]
         if encoding is None:
-            raise OddsmithError(f"{source.label} is not text. Save it as CSV, TSV, xlsx or Parquet.")
+            raise OddsmithError(f"{source.label} is not text. Save it as CSV, xlsx or Parquet, or give its encoding.")
         self.source, self.encoding = source, codecs.lookup(encoding).name.replace("ascii", "utf-8")
         # Polars takes such bytes as they are.
         self._ready = self.encoding in ("utf-8", "utf-8-sig") and not re.search(b"\r[^\n]", start[: 1 << 16])
