@@ -28,6 +28,10 @@ class _Task:
     done: int = 0
     bar: TaskID | None = None
 
+    @property
+    def count(self) -> str:
+        return f"{self.done:,}" if self.done else ""
+
 
 class TerminalProgress:
     """A bar on standard error for each task that outlasts `delay` seconds."""
@@ -45,7 +49,7 @@ class TerminalProgress:
             with self._lock:
                 task.done += steps
                 if self._display is not None and task.bar is not None:
-                    self._display.update(task.bar, completed=task.done)
+                    self._display.update(task.bar, completed=task.done, count=task.count)
 
         timer = Timer(self._delay, self._show, [task])
         timer.daemon = True
@@ -64,14 +68,14 @@ class TerminalProgress:
                     SpinnerColumn(),
                     TextColumn("{task.description}", markup=False),
                     BarColumn(),
-                    TaskProgressColumn(text_format_no_percentage="{task.completed:,.0f}"),
+                    TaskProgressColumn(text_format_no_percentage="{task.fields[count]}"),
                     TimeElapsedColumn(),
                     console=Console(stderr=True),
                     transient=True,
                     redirect_stdout=False,
                 )
                 self._display.start()
-            task.bar = self._display.add_task(task.description, total=task.total, completed=task.done)
+            task.bar = self._display.add_task(task.description, total=task.total, completed=task.done, count=task.count)
 
     def _hide(self, task: _Task) -> None:
         with self._lock:

@@ -14,7 +14,7 @@ from oddsmith.records import Floats
 
 FORMAT = "oddsmith"
 VERSION = 1
-MAX_BYTES = 1 << 30
+MAX_BYTES = 4 << 30  # room for the covariance of the widest unpenalised model
 
 
 class Header(msgspec.Struct):

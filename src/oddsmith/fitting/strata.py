@@ -42,7 +42,7 @@ def informative_rows(rows: Rows, strata: Integers, event: int, options: Options)
     if sizes[largest] * events[largest] > MOST_DRAWS:
         raise OddsmithError(
             f"A stratum of {name} has {sizes[largest]:,} rows and {events[largest]:,.0f} events; the limit on their "
-            f"product is {MOST_DRAWS:,}. Strata so large need no conditioning: fit a binary model with {name} as a factor."
+            f"product is {MOST_DRAWS:,}. For strata so large, fit a binary model with {name} as a factor."
         )
     positions = np.flatnonzero(mixed[strata])
     positions = positions[np.argsort(strata[positions], kind="stable")]

@@ -121,11 +121,11 @@ def _row(tag: str, row: Sequence[str], count: int) -> str:
 
 def _cell(tag: str, text: str, align: str = "left", span: int = 1) -> str:
     spanning = f' colspan="{span}"' if span > 1 else ""
-    return f'<{tag}{spanning} style="text-align:{align}">{html.escape(text)}</{tag}>'
+    return f'<{tag}{spanning} style="text-align:{align};padding:0.15em 0.6em">{html.escape(text)}</{tag}>'
 
 
 def _table(content: str) -> str:
-    return f'<table style="margin-left:0">{content}</table>'
+    return f'<table style="margin:0.8em 0">{content}</table>'
 
 
 def _heading(text: str) -> str:
