@@ -50,6 +50,11 @@ FORMS = {
     "total among labels": CLEAN + "193,Total,11.25\n",
     "total and mean": CLEAN + "\nSum,,11.25\nMean,,2.25\n",
     "unlabelled total": CLEAN + ",,11.25\n",
+    "unlabelled total with a gap": CLEAN + "193,,11.25\n",
+    "total with a dash": CLEAN + "Total of 5 rows:,-,11.25\n",
+    "margin": CLEAN + "193,All,11.25\n",
+    "title as wide as the table": "Doses, by town, 2024\n\n" + CLEAN,
+    "double-spaced units": (HEADER + "years,name,mg\n" + BODY).replace("\n", "\n\n"),
     "remarks": CLEAN + "\nSource: the registry\n",
 }
 
@@ -69,6 +74,7 @@ def test_rows_that_were_set_aside_are_noted(file):
 
 def test_a_level_named_total_is_data(file):
     assert read(file(CLEAN + "40,Total,2\n"))["town"][-1] == "Total"
+    assert read(file(CLEAN + "40,Total hip,\n"))["town"][-1] == "Total hip"
 
 
 def test_a_stray_word_in_the_first_row_is_not_a_unit(file):

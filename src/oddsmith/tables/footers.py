@@ -9,10 +9,10 @@ from oddsmith.tables.notation import NUMBERS, Kind, kind_of, parse_number
 from oddsmith.tables.spelling import DecimalMark
 
 _TOTAL = re.compile(
-    r"(?i)(grand |sub-?)?(totals?|totaal|totale|sum|summe|gesamt|insgesamt|mean|average|合计|总计|合計|總計|小计|平均)"
-    r"( ?\(.*\))? ?[:：]?"
+    r"(?i)((grand |sub-?)?(totals?|totaal|totale|sum|summe|gesamt|insgesamt|mean|average)( .{1,30})?|all|overall"
+    r"|合计|总计|合計|總計|小计|平均) ?[:：]?"
 )
-_DASHES = "-–—"
+_NOTHING = frozenset({"-", "--", "–", "—", "n/a", "N/A", "NA"})
 _WINDOW = 1 << 16
 _MOST_LINES = 12
 
@@ -40,7 +40,7 @@ def trim_footer(block: bytes, layout: Layout, decimal: DecimalMark, *, complete:
         kept -= _count_remarks([(cells_of([line]) or [[]])[0] for line in lines[-_MOST_LINES:]])
     while width > 1 and kept > max(0, len(lines) - _MOST_LINES):
         if last := cells_of(lines[kept - 1 : kept]):
-            suspect = not last[0][0] or any(map(_TOTAL.fullmatch, last[0]))
+            suspect = "" in last[0] or any(map(_TOTAL.fullmatch, last[0]))
             if not (suspect and _is_total(last[0], cells_of(lines[: kept - 1]), decimal, complete=complete)):
                 break
         kept -= 1
@@ -61,7 +61,7 @@ def _count_remarks(rows: list[list[str]]) -> int:
 
 def _is_total(cells: Cells, above: Sequence[Cells], decimal: DecimalMark, *, complete: bool) -> bool:
     """Whether a last row sums up those above it. `complete` says that these are all of the table's rows."""
-    pairs = [(cell.strip(_DASHES) and cell, column) for cell, column in zip(cells, columns_of(above), strict=False)]
+    pairs = [("" if cell in _NOTHING else cell, column) for cell, column in zip(cells, columns_of(above), strict=False)]
     words = [(cell, column) for cell, column in pairs if cell and kind_of(cell) not in NUMBERS]
     figures = [(value, _values(column, decimal)) for cell, column in pairs for value in _values([cell], decimal)]
     if len(above) < 2 or len(words) > 1:
@@ -75,9 +75,11 @@ def _is_total(cells: Cells, above: Sequence[Cells], decimal: DecimalMark, *, com
     if not _TOTAL.fullmatch(label) or label.lower() in map(str.lower, labels):
         return False
     # "Total" may also be a level, as in a total hip replacement, so something else must mark the row.
-    out_of_place = is_numeric(labels, ("",)) or len(set(labels)) == len(labels) > 5
+    # A longer phrase, such as "Total Recall" among titles, needs the sums themselves.
+    plain = re.fullmatch(r"(?i)(grand )?\S+( ?\(.*\))? ?[:：]?", label) and label.lower() != "all"
+    out_of_place = len(set(labels)) == len(labels) > 5
     far_beyond = not complete and any(value > sum(column) > 0 for value, column in beyond)
-    return out_of_place or gaps or sums > 0 or far_beyond
+    return is_numeric(labels, ("",)) or sums > 0 or far_beyond or bool(plain and (out_of_place or gaps))
 
 
 def _values(cells: Cells, decimal: DecimalMark) -> list[float]:

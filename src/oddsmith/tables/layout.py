@@ -120,9 +120,11 @@ def _find_header(rows: list[Row], marks: Collection[str]) -> int:
     for later in range(at + 1, min(at + 20, len(rows) - 1)):
         row, above = rows[later], rows[at:later]
         widest = max(each.filled for each in above)
-        # Details come as a name and a value, so in a narrow table only an empty row parts them from the header.
-        parted = row.filled == widest <= 2 and row.end > above[-1].end + 1 and row.cells != rows[at].cells
-        if (parted or widest <= 2 < row.filled) and _heads_numbers(row, rows[later + 1 :], marks):
+        # Details come as a name and a value, and a title may hold separators. Where that makes them as wide as the
+        # table, only an empty row, in a file that is not double-spaced, parts them from the header.
+        parted = row.end > above[-1].end + 1 and rows[later + 1].end == row.end + 1 and row.cells != rows[at].cells
+        heads = widest <= 2 < row.filled or (parted and row.filled == widest and (widest <= 2 or len(above) == 1))
+        if heads and _heads_numbers(row, rows[later + 1 :], marks):
             return later
     return at - 1 if at and _is_data(rows[at].cells, rows[at + 1 :], marks) else at
 
