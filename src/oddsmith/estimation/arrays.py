@@ -22,7 +22,7 @@ from oddsmith.solvers.choice import choose_hessian
 from oddsmith.solvers.hessians import PerClass
 
 DEFAULT_TOL = 1e-4
-_TINY = 5000  # rows x parameters, where full accuracy costs microseconds
+_TINY = 10_000  # rows x parameters, where full accuracy costs microseconds
 _MANY_COLUMNS = 10_000
 
 

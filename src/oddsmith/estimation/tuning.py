@@ -84,8 +84,10 @@ def _ridge_range(likelihood: Likelihood, net: Net, start: Floats) -> tuple[float
     """From a ridge that flattens every coefficient to one that none would feel."""
     _, _, moments = likelihood.sweep(start[None], Diagonal())
     l2 = likelihood.family.split(net.l2)[0]
-    felt = (l2 > 0) & (moments[:, 1] > 0)
-    curvatures = moments[:, 1][felt] / l2[felt] if felt.any() else np.ones(1)
+    sums, squares = moments[:, 0], moments[:, 1]
+    spreads = squares - sums**2 / sums[:, :1] if likelihood.intercept else squares
+    felt = (l2 > 0) & (spreads > 1e-12 * squares)
+    curvatures = spreads[felt] / l2[felt] if felt.any() else np.ones(1)
     return 30 * float(curvatures.max()) * len(curvatures) ** 0.5, _WEAKEST * float(curvatures.min())
 
 

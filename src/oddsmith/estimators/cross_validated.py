@@ -12,9 +12,9 @@ from sklearn.utils.metadata_routing import process_routing
 
 from oddsmith.errors import OddsmithError
 from oddsmith.estimation.arrays import ArrayProblem, Effort
-from oddsmith.estimation.tuning import reweighted
+from oddsmith.estimation.tuning import FOLDS, reweighted
 from oddsmith.estimators.path import checked_alphas
-from oddsmith.estimators.scoring import Judge, fold_weights
+from oddsmith.estimators.scoring import LOG_LOSS, Judge, fold_weights
 from oddsmith.estimators.shared import Shared, is_given
 from oddsmith.records import Floats, Integers
 
@@ -76,7 +76,7 @@ class LogisticRegressionCV(Shared, linear_model.LogisticRegressionCV):  # type: 
     """`LogisticRegression` with alpha, and l1_ratio, chosen by cross-validation on warm-started paths.
 
     It has the parameters and attributes of scikit-learn's class. Folds are scored by log loss unless `scoring` says
-    otherwise, and the default grid of alphas is widened while its best value lies at an edge.
+    otherwise. Under log loss, the default grid of alphas is widened while its best value lies at an edge.
     """
 
     def _alphas(self) -> tuple[Floats, bool]:
@@ -102,11 +102,7 @@ class LogisticRegressionCV(Shared, linear_model.LogisticRegressionCV):  # type: 
         if sklearn.get_config()["enable_metadata_routing"]:
             routed = process_routing(self, "fit", sample_weight=weights, **params)
             return routed.splitter.split, routed.scorer.score
-        if params:
-            raise OddsmithError(
-                f"Passing extra keyword arguments to {type(self).__name__}.fit is only supported if "
-                f"enable_metadata_routing=True, which sklearn.set_config sets. They were: {', '.join(params)}."
-            )
+        self._refuse(params)
         return {}, {} if weights is None else {"sample_weight": weights}
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Self:
@@ -114,11 +110,14 @@ class LogisticRegressionCV(Shared, linear_model.LogisticRegressionCV):  # type: 
         inputs = self._read(X, y, sample_weight)
         (alphas, default), ratios = self._alphas(), self._ratios()
         for_splitter, for_scorer = self._routed(inputs.block.weights, params)
-        folds = list(check_cv(self.cv, y, classifier=True).split(inputs.X, inputs.block.y, **for_splitter))
+        cv = int(np.clip(np.bincount(inputs.block.y).max(), 2, FOLDS)) if self.cv is None else self.cv
+        folds = list(check_cv(cv, y, classifier=True).split(inputs.X, inputs.block.y, **for_splitter))
         with inputs.solving(self):
             problem = ArrayProblem(inputs.block, len(inputs.classes), self.fit_intercept)
             search = _Search(Judge(problem, inputs, self.scoring, for_scorer), folds, ratios, self._effort(path=True))
-            grid = search.widened(search.over(alphas)) if default else search.over(alphas)
+            grid = search.over(alphas)
+            if default and self.scoring in LOG_LOSS:
+                grid = search.widened(grid)
             # Ties go to the alpha that comes first.
             scores = grid.scores.swapaxes(1, 2).reshape(len(folds), -1)
             best = np.full(len(folds), scores.sum(axis=0).argmax()) if self.refit else scores.argmax(axis=1)

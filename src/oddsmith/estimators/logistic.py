@@ -26,22 +26,23 @@ class LogisticRegression(Shared):
             raise OddsmithError("You must set either 'alpha' or its inverse 'C', but not both.")
         return 1 / float(self.C)
 
-    def _last_fit(self, problem: ArrayProblem) -> Floats | None:
+    def _start(self, problem: ArrayProblem) -> Floats | None:
         if not (self.warm_start and hasattr(self, "coef_")):
-            return None
+            return None if self.max_iter else np.zeros(problem.likelihood.size)
         coefficients = self.coef_.toarray() if issparse(self.coef_) else self.coef_
         likelihood = problem.likelihood
         if coefficients.shape != (likelihood.family.predictors, likelihood.width - likelihood.intercept):
             return None
         return problem.from_raw(coefficients, self.intercept_)
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Self:
         """Fit to X, which is neither copied nor changed, and the labels y."""
+        self._refuse(params)
         inputs = self._read(X, y, sample_weight)
         alpha = self._alpha()
         with inputs.solving(self):
             problem = ArrayProblem(inputs.block, len(inputs.classes), self.fit_intercept)
-            (solution,) = problem.solve(np.array([alpha]), self.l1_ratio, self._effort(), self._last_fit(problem))
+            (solution,) = problem.solve(np.array([alpha]), self.l1_ratio, self._effort(), self._start(problem))
             self._warn_of(problem, solution, alpha)
         self._keep(*problem.to_raw(solution.parameters), inputs)
         self.n_iter_ = np.array([min(solution.iterations, self.max_iter)], np.int32)

@@ -16,6 +16,8 @@ from oddsmith.estimators.inputs import Inputs
 from oddsmith.estimators.logistic import LogisticRegression
 from oddsmith.records import Floats, Integers
 
+LOG_LOSS = ("warn", "neg_log_loss")  # the first is scikit-learn's mark for a `scoring` left unset
+
 
 def fold_weights(inputs: Inputs, rows: Integers) -> Floats:
     return inputs.block.weighted(
@@ -42,7 +44,7 @@ class Judge:
 
     def scores(self, points: Floats, rows: Integers) -> Floats:
         """Higher is better."""
-        if self.scoring in ("warn", "neg_log_loss"):
+        if self.scoring in LOG_LOSS:
             held = fold_weights(self.inputs, rows)
             losses: Floats = (
                 reweighted(self.problem.likelihood, held).sweep(points)[0] if held.any() else np.zeros(len(points))

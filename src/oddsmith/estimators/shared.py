@@ -42,6 +42,13 @@ class Shared(LogisticRegression):  # type: ignore[misc]
         self.classes_, self.categories_, self.solver_ = inputs.classes, inputs.categories, self.solver
         return inputs
 
+    def _refuse(self, params: dict[str, Any]) -> None:
+        if params:
+            raise OddsmithError(
+                f"{type(self).__name__}.fit cannot use {', '.join(params)}. Passing metadata on is only supported if "
+                "enable_metadata_routing=True, and only to LogisticRegressionCV's splitter and scorer."
+            )
+
     def _effort(self, *, path: bool = False) -> Effort:
         # Our steps are not those of the solver that max_iter was chosen for, so only a small one is a limit.
         return Effort(self.tol, self.max_iter if self.max_iter < _DEFAULT_STEPS else max(self.max_iter, 1000), path)

@@ -98,6 +98,9 @@ def lasso_path(
     likelihood: Likelihood, l1: Floats, l2: Floats, strengths: Floats, start: Floats, budget: Budget
 ) -> Iterator[Solution]:
     """The optimum for each row of `strengths`, whose two numbers multiply the parameters' `l1` and `l2`."""
+    if not budget.steps:
+        yield from [Solution(start, 0, False, likelihood.at(start))] * len(strengths)
+        return
     levels = np.log(np.maximum(strengths[:, 0], 1e-300))
     # Only dense products are cheaper for many points together.
     size = max(1, _GROUP_SIZE // likelihood.family.predictors) if likelihood.engine.pilot.X.is_dense else 1
