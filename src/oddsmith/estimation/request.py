@@ -3,14 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
 from oddsmith.estimation.problem import Problem
 from oddsmith.records import Floats, Integers, Note
 from oddsmith.solvers import GradientAscent, StochasticAscent, Trace
-lazy from oddsmith.estimation.tuning import Tuning
+
+if TYPE_CHECKING:
+    from oddsmith.estimation.tuning import Tuning
 
 type Method = Literal["mle", "firth", "penalized", "generative"]
 

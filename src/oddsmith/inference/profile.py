@@ -8,34 +8,59 @@ import numpy as np
 from oddsmith.estimate import Profile
 from oddsmith.estimation.maximum import no_convergence
 from oddsmith.estimation.optimum import Optimum
-from oddsmith.inference.refits import ACCURATE, Refits
+from oddsmith.inference.refits import ACCURATE, Held, Refits
 from oddsmith.inference.wald import critical_value
 
 _CLOSE = 2e-5  # in the signed root; the Newton step that follows squares it
+_ROUGH = 1e-3  # accuracy of a refit that only shows the way
+_CURVED = 0.15  # a miss that shows the profile to be far from a parabola
 
 
-def _bound(refits: Refits, position: int, error: float, root: float) -> float:
-    """The value at which the likelihood ratio's signed root is `root`.
+class _Profile:
+    """One parameter's profile, and the refits made along it."""
 
-    The root is nearly linear in the value, so Newton's method suits it. A bracket guards each step,
-    since a bound can lie fifteen standard errors out.
-    """
-    held = refits.peak([position])
-    estimate, side, goal = float(held.values[0]), math.copysign(error, root), abs(root)
-    inside, outside, distance, accuracy = 0.0, math.inf, goal, 1e-3
-    for _ in range(200):
-        held = refits.hold([position], np.array([estimate + side * distance]), held, accuracy)
-        reached, slope = math.sqrt(2 * held.rise), float(held.slopes[0]) * side
-        miss = goal - reached
-        proposal = distance + miss * reached / slope if slope > 0 else math.nan
-        if accuracy == ACCURATE and (abs(miss) < _CLOSE or outside - inside < 1e-10):
-            return estimate + side * (proposal if abs(miss) < _CLOSE and slope > 0 else distance)
-        if accuracy == ACCURATE or abs(miss) > 0.05:
-            inside, outside = (distance, outside) if miss > 0 else (inside, distance)
-        if not inside < proposal < min(outside, 2 * distance):
-            proposal = min((inside + outside) / 2, 2 * distance)
-        distance, accuracy = proposal, ACCURATE if abs(miss) < 0.3 else 1e-3
-    raise no_convergence()
+    def __init__(self, refits: Refits, position: int, error: float) -> None:
+        self._refits, self._position, self._error = refits, position, error
+        self._made = [refits.peak([position])]
+        self.estimate = float(self._made[0].values[0])
+        self._may_branch = False
+
+    def at(self, value: float, accuracy: float) -> Held:
+        """Refit from the nearest refit. Firth's objective can have several valleys, so then try others and keep the best."""
+        starts = sorted(self._made, key=lambda held: abs(held.values[0] - value))[:1]
+        if self._may_branch:
+            inward = [held for held in self._made if min(self.estimate, value) <= held.values[0] <= max(self.estimate, value)]
+            last = max(inward, key=lambda held: abs(held.values[0] - self.estimate))
+            starts = list({id(held): held for held in (starts[0], last, self._made[0])}.values())
+        found = [self._refits.hold([self._position], np.array([value]), start, accuracy) for start in starts]
+        self._made.append(min(found, key=lambda held: held.rise))
+        return self._made[-1]
+
+    def bound(self, root: float) -> float:
+        """The value at which the likelihood ratio's signed root is `root`.
+
+        The root is nearly linear in the value, so Newton's method suits it. A bracket guards each step,
+        since a bound can lie fifteen standard errors out.
+        """
+        side, goal = math.copysign(self._error, root), abs(root)
+        inside, outside, distance, accuracy = 0.0, math.inf, goal, _ROUGH
+        for _ in range(200):
+            held = self.at(self.estimate + side * distance, accuracy)
+            reached, slope = math.sqrt(2 * held.rise), float(held.slopes[0]) * side
+            miss = goal - reached
+            self._may_branch |= self._refits.optimum.method == "firth" and abs(miss) > _CURVED
+            proposal = distance + miss * reached / slope if slope > 0 else math.nan
+            if accuracy == ACCURATE and abs(miss) < _CLOSE:
+                return self.estimate + side * (proposal if slope > 0 else distance)
+            if accuracy == ACCURATE or abs(miss) > 0.05:
+                inside, outside = (distance, outside) if miss > 0 else (inside, distance)
+            if outside - inside < 1e-3 * abs(miss) * inside:
+                # The bracket closes on a jump, so its outer refit lay in a poorer valley.
+                inside, outside = (inside, math.inf) if miss > 0 else (0.9 * inside, outside)
+            if not inside < proposal < min(outside, 2 * distance):
+                proposal = min((inside + outside) / 2, 2 * distance)
+            distance, accuracy = proposal, ACCURATE if abs(miss) < 0.3 else _ROUGH
+        raise no_convergence()
 
 
 def profile_likelihood(optimum: Optimum, positions: Sequence[int], level: float, stretch: float = 1.0) -> Profile:
@@ -45,10 +70,9 @@ def profile_likelihood(optimum: Optimum, positions: Sequence[int], level: float,
     assert covariance is not None
 
     def profile_one(position: int) -> tuple[float, float, float]:
-        error = math.sqrt(covariance[position, position])
-        at_zero = refits.hold([position], np.zeros(1), accuracy=1e-14)
-        statistic = math.copysign(math.sqrt(2 * at_zero.rise), optimum.raw[position]) / stretch
-        return _bound(refits, position, error, -root), _bound(refits, position, error, root), statistic
+        profile = _Profile(refits, position, math.sqrt(covariance[position, position]))
+        low, high = profile.bound(-root), profile.bound(root)
+        return low, high, math.copysign(math.sqrt(2 * profile.at(0, 1e-14).rise), profile.estimate) / stretch
 
     low, high, statistic = np.array(refits.each("Profiling the likelihood", profile_one, positions)).reshape(-1, 3).T
     return Profile(level=level, positions=tuple(positions), low=low, high=high, statistic=statistic)

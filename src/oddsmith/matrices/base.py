@@ -115,9 +115,9 @@ class Matrix(ABC):
                 result[a, :, b] = result[b, :, a] = self.gram(factors[a] * factors[b], precision)
             return result.reshape(count * width, -1)
         result = np.zeros((count * width, count * width), precision)
-        for span in spans(rows, max(2 * TILE_CELLS // (count * width), 1024)):
+        for span in spans(rows, max(2 * TILE_CELLS // max(1, count * width), 1024)):
             tile = np.ascontiguousarray(self.rows(span).to_dense().T, precision)
-            products = (factors[:, None, span].astype(precision) * tile).reshape(count * width, -1)
+            products = (factors[:, None, span].astype(precision) * tile).reshape(count * width, tile.shape[1])
             result += products @ products.T
         return result
 
