@@ -26,10 +26,12 @@ class _Profile:
         self._may_branch = False
 
     def at(self, value: float, accuracy: float) -> Held:
-        """Refit from the nearest refit. Firth's objective can have several valleys, so then try others and keep the best."""
+        """Start from the nearest refit. Firth's objective can have several valleys: then keep the best of several."""
         starts = sorted(self._made, key=lambda held: abs(held.values[0] - value))[:1]
         if self._may_branch:
-            inward = [held for held in self._made if min(self.estimate, value) <= held.values[0] <= max(self.estimate, value)]
+            inward = [
+                held for held in self._made if min(self.estimate, value) <= held.values[0] <= max(self.estimate, value)
+            ]
             last = max(inward, key=lambda held: abs(held.values[0] - self.estimate))
             starts = list({id(held): held for held in (starts[0], last, self._made[0])}.values())
         found = [self._refits.hold([self._position], np.array([value]), start, accuracy) for start in starts]
