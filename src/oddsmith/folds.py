@@ -9,15 +9,19 @@ from oddsmith.records import Floats, Integers
 _MOST_EXPANDED = 20_000_000
 
 
+def _deal(outcomes: Floats | Integers, folds: int, seed: int) -> Integers:
+    shuffled = np.random.default_rng(seed).permutation(len(outcomes))
+    assigned = np.empty(len(outcomes), np.intp)
+    assigned[shuffled[np.argsort(outcomes[shuffled], kind="stable")]] = np.arange(len(outcomes)) % folds
+    return assigned
+
+
 def assign_folds(y: Integers, folds: int, seed: int, groups: Integers | None = None) -> Integers:
     """Each row's fold. Rows, or groups, are shuffled, sorted by outcome and dealt out in turn."""
-    if groups is not None:
-        _, members = np.unique(groups, return_inverse=True)
-        y = np.bincount(members, y) / np.bincount(members)
-    shuffled = np.random.default_rng(seed).permutation(len(y))
-    assigned = np.empty(len(y), np.intp)
-    assigned[shuffled[np.argsort(y[shuffled], kind="stable")]] = np.arange(len(y)) % folds
-    return assigned if groups is None else assigned[members]
+    if groups is None:
+        return _deal(y, folds, seed)
+    _, members = np.unique(groups, return_inverse=True)
+    return _deal(np.bincount(members, y) / np.bincount(members), folds, seed)[members]
 
 
 def held_out_weights(
@@ -25,7 +29,7 @@ def held_out_weights(
 ) -> Iterator[Floats]:
     """For each fold, how much of each row's weight it holds out.
 
-    Without groups, whole-number weights are counts, and a row's copies are dealt out like the rows of the expanded table.
+    Without groups, whole-number weights are counts, whose copies are dealt out like the expanded table's rows.
     """
     if weights is None or groups is not None or (weights % 1).any():
         assigned = assign_folds(y, folds, seed, groups)

@@ -117,7 +117,7 @@ def test_an_unseen_level_adds_nothing_and_is_counted():
     model = LogisticRegression().fit(frame, [0, 1, 0, 0, 1, 1, 0, 1, 1, 1])
     with pytest.warns(OddsmithWarning, match="ward"):
         scores = model.decision_function(pl.DataFrame({"ward": ["c", "z"], "age": [0.0, 0.0]}))
-    assert_allclose(scores, model.intercept_ + [model.coef_[0, 2], 0])
+    assert_allclose(scores, np.array([model.coef_[0, 2], 0]) + model.intercept_)
 
 
 def test_only_separated_data_warn_without_a_penalty():

@@ -56,6 +56,10 @@ class Engine(ABC):
         """A `sum` over what `prepare` makes of each block, which the engine may keep between passes."""
         return lambda function: self.sum(lambda block: function(prepare(block)))
 
+    @property
+    def total_weight(self) -> float:
+        return float(self.class_totals.sum())
+
     @cached_property
     def class_totals(self) -> Floats:
         """The summed weight of each class, up to the last that occurs."""

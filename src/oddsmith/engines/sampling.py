@@ -19,12 +19,12 @@ def subsample(block: Block, rows: int, class_totals: Floats, seed: int = 0) -> B
     if block.strata is not None:
         stratum = np.searchsorted(block.stratum_starts, np.arange(len(block)), "right") - 1
         chosen, _ = draw(np.full(len(block.stratum_starts), rows / len(block)), seed)
-        kept = np.flatnonzero(np.isin(stratum, chosen))
-        return block.rows(kept).reweighted(np.full(len(kept), len(block) / rows))
+        members = np.flatnonzero(np.isin(stratum, chosen))
+        return block.rows(members).reweighted(np.full(len(members), len(block) / rows))
     shares = np.minimum(class_totals.sum(), 4 * len(class_totals) * np.maximum(class_totals, 1e-300))
     rates = np.minimum(rows / shares, 1e30).astype(np.float32)
     kept, weights = draw(block.weighted(rates.take(block.y, mode="clip")), seed)
-    # Survey and cluster columns would only slow the copy.
+    # Cluster ids would only slow the copy.
     return replace(block, clusters=None).rows(kept).reweighted(weights)
 
 

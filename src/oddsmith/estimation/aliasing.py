@@ -77,7 +77,7 @@ def _residual_recipes(gram: Floats, good: Mask) -> Floats:
 def _examine(engine: Engine, distances: Floats) -> tuple[Integers, Mixing | None, bool]:
     """The aliased columns found first; or else the mixing. The flag says that the other columns need no second look."""
     (gram,) = engine.sum(_gram)
-    width, total = len(gram), engine.class_totals.sum()
+    width, total = len(gram), engine.total_weight
     norms = np.sqrt(gram.diagonal())
     raw = np.sqrt(gram.diagonal() + total * distances**2)
     floors, least = _ROUNDING * raw, np.full(width, _SUSPECT)
@@ -93,7 +93,7 @@ def _examine(engine: Engine, distances: Floats) -> tuple[Integers, Mixing | None
                 sizes = np.sqrt(gram.diagonal()[mixing.columns] / total)
                 mixing = Mixing(mixing.columns, mixing.recipes / sizes[:, None])
             return np.arange(0), mixing, True
-        recipes = dict(zip(mixing.columns.tolist(), mixing.recipes, strict=True)) if mixing else {}
+        recipes: dict[int, Floats] = dict(zip(mixing.columns.tolist(), mixing.recipes, strict=True)) if mixing else {}
         found = _residual_recipes(gram, good)
         recipes |= zip(np.flatnonzero(~good).tolist(), mixing.unmixed(found) if mixing else found, strict=True)
         mixing = Mixing(np.array(sorted(recipes)), np.array([recipes[column] for column in sorted(recipes)]))

@@ -82,7 +82,7 @@ class ArrayProblem:
         return [solutions[place] for place in np.argsort(order)]
 
     def alpha_grid(self, count: int, l1_ratio: float) -> Floats:
-        """From the least alpha that leaves no coefficient, down a hundredfold or, with more rows than columns, a thousandfold."""
+        """From the least alpha that leaves no coefficient, down 1,000-fold, or 100-fold where rows are few."""
         strongest = (largest_l1(self.likelihood, self._net)[0] or 1) / max(l1_ratio, 1e-3)
         depth = 1e-3 if self.likelihood.engine.rows > self.likelihood.width else 1e-2
         return strongest * np.geomspace(1, depth if l1_ratio else depth * 1e-3, count)

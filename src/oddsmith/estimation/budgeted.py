@@ -42,7 +42,8 @@ def fit_on_budget(problem: Problem, columns: Columns, request: Request) -> Optim
         name, unit = ("Gradient ascent", "steps") if deterministic else ("Stochastic ascent", "epochs")
         message = (
             f"{name} stopped after {solution.iterations:,} {unit}, with the {'penalised ' * bool(l2)}log-likelihood "
-            f"{shortfall:.3g} short of the highest possible. The weights are approximate, so they have no standard errors."
+            f"{shortfall:.3g} short of the highest possible. "
+            "The weights are approximate, so they have no standard errors."
         )
         notes.append(Note("approximate", message))
     return Optimum(

@@ -23,9 +23,10 @@ def _gaussian(sums: Floats, squares: Floats, totals: Floats, names: list[str]) -
     means = sums / totals[:, None]
     variances = (squares - sums * means).sum(axis=0) / totals.sum()
     if len(flat := np.flatnonzero(variances <= 1e-12 * squares.sum(axis=0) / totals.sum())):
+        verb, pronoun = ("does", "it") if len(flat) == 1 else ("do", "them")
         raise OddsmithError(
-            f"The generative model needs every column to vary within the classes, and {listed([names[j] for j in flat])} "
-            f"{'does' if len(flat) == 1 else 'do'} not. Leave {'it' if len(flat) == 1 else 'them'} out, or use the default method."
+            "The generative model needs every column to vary within the classes, and "
+            f"{listed([names[j] for j in flat])} {verb} not. Leave {pronoun} out, or use the default method."
         )
     return means / variances, -(means**2 / variances).sum(axis=1) / 2
 
@@ -46,7 +47,9 @@ def fit_generative(problem: Problem, columns: Columns) -> Optimum:
     slopes, intercepts = np.zeros_like(sums), np.log(totals)
 
     numeric = np.flatnonzero(~indicator)
-    standard, constants = _gaussian(sums[:, numeric], squares[:, numeric], totals, [columns.names[j] for j in numeric])
+    standard, constants = _gaussian(
+        sums[:, numeric], squares[:, numeric], totals, [columns.names[j] for j in numeric.tolist()]
+    )
     slopes[:, numeric] = standard / basis.scale[numeric]
     intercepts += constants - slopes[:, numeric] @ basis.centre[numeric]
 

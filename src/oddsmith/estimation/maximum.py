@@ -33,14 +33,15 @@ def no_convergence() -> OddsmithError:
 
 
 def mean_weight(likelihood: Likelihood) -> float:
-    return float(likelihood.engine.class_totals.sum()) / likelihood.engine.rows
+    return likelihood.engine.total_weight / likelihood.engine.rows
 
 
 def climb(likelihood: Likelihood, start: Floats | None = None, watch: Watcher | None = None) -> Solution | Separation:
     """The maximum-likelihood estimate, whose last point has the exact information; or why there is none."""
     weight = mean_weight(likelihood)
     rough = minimise(likelihood, start, Budget(absolute=_NEAR * weight, steps=_MOST_STEPS, watch=watch))
-    point, step = rough.last, rough.parameters - rough.last.parameters
+    point = rough.last
+    step: Floats = rough.parameters - point.parameters
     settled = _SETTLED**2 * weight * likelihood.engine.rows / 10
     exact = point.information is not None and point.information.dtype == np.float64
     if not (exact and rough.converged and -float(point.gradient @ step) <= settled):
@@ -57,9 +58,8 @@ def climb(likelihood: Likelihood, start: Floats | None = None, watch: Watcher | 
         finite = finite or proves_finite(likelihood, point, step)
         if finite:
             stalled = decrement < _NEAR * weight and decrement > before / 4
-            if stalled or (
-                decrement <= settled and abs(step).max(initial=0) <= 1e-6 * max(1, abs(point.parameters).max(initial=0))
-            ):
+            tiny = abs(step).max(initial=0) <= 1e-6 * abs(point.parameters).max(initial=1)
+            if stalled or (decrement <= settled and tiny):
                 return solution
         elif count % 4 == 0 and (axes := separating_axes(likelihood, point)) is not None:
             return Separation(axes, Solution(point.parameters, solution.iterations, False, point))

@@ -34,7 +34,8 @@ def check_size(family: Family, intercept: bool, width: int, rows: float, request
         raise OddsmithError(f"The model has more coefficients ({coefficients:,}) than rows ({rows:,.0f}). {way_out}")
     if coefficients > MOST_COEFFICIENTS:
         raise OddsmithError(
-            f"The model has {coefficients:,} coefficients; without a penalty the limit is {MOST_COEFFICIENTS:,}. {way_out}"
+            f"The model has {coefficients:,} coefficients; "
+            f"without a penalty the limit is {MOST_COEFFICIENTS:,}. {way_out}"
         )
 
 
@@ -62,11 +63,11 @@ def _check_request(engine: Engine, family: Family, intercept: bool, request: Req
 
 
 def find_optimum(engine: Engine, family: Family, intercept: bool, columns: Columns, request: Request) -> Optimum:
-    """Fit a design in raw units, without its intercept's column. A multinomial family has the first class as reference."""
+    """Fit a design in raw units, without its intercept's column. Give a multinomial family its reference class."""
     _check_request(engine, family, intercept, request)
     # Far from an optimum exponentials overflow, which the line search expects.
     with serial_blas(), np.errstate(over="ignore", invalid="ignore", under="ignore", divide="ignore"):
-        check_size(family, intercept, len(columns.names), max(engine.rows, engine.class_totals.sum()), request)
+        check_size(family, intercept, len(columns.names), max(engine.rows, engine.total_weight), request)
         if request.method == "generative":
             return fit_generative(pose(engine, family, intercept, drop_aliased=False), columns)
         if request.is_penalised:

@@ -54,7 +54,7 @@ def _ridge_path(
 def penalised_path(
     likelihood: Likelihood, net: Net, strengths: Floats, start: Floats | None, budget: Budget
 ) -> Iterator[Solution]:
-    """The optimum for each row (l1, l2) of `strengths`, each started from the last. Strong penalties should come first."""
+    """The optimum for each row (l1, l2) of `strengths`, from strong to weak, each started from the last."""
     with_l1 = int(np.flatnonzero(strengths[:, 0]).max(initial=-1)) + 1
     if with_l1:
         if start is None and with_l1 == 1 and (found := on_subsample(likelihood)):

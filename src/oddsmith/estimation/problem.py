@@ -111,7 +111,7 @@ class Problem:
         """Each kept column's mean and population standard deviation, under other weights if given (in memory)."""
         engine = self.standardised()
         if weights is None:
-            (sums,), total = engine.sum(lambda block: (block.X.moments(block.counts()),)), engine.class_totals.sum()
+            (sums,), total = engine.sum(lambda block: (block.X.moments(block.counts()),)), engine.total_weight
         else:
             sums, total = engine.pilot.X.moments(weights), weights.sum()
         means, squares = sums / total
@@ -145,7 +145,8 @@ def pose(
     centre, scale = units or source.pilot.X.typical()
     if not centred:
         centre, scale = np.zeros_like(centre), scale if units else np.maximum(scale, abs(centre))
-    kept, mixing = np.arange(len(centre)), None
+    kept: Integers = np.arange(len(centre))
+    mixing = None
     # Where the family absorbs the intercept, a column that copies it is still aliased.
     constant = intercept or (centred and drop_aliased)
     engine = source.map(partial(_standardise, centre, scale, intercept, _is_small(source))).map(family.prepare)

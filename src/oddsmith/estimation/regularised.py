@@ -28,8 +28,7 @@ def _aliased_among_free(source: Engine, family: Family, intercept: bool, columns
     """Terms without a penalty get none of its protection, so they are checked as an unpenalised fit would be."""
     problem = pose(source.columns(free), family, intercept)
     if isinstance(result := climb(problem.likelihood), Separation):
-        named = Columns(*([values[j] for j in free] for values in (columns.names, columns.terms, columns.indicator)))  # type: ignore[arg-type]
-        cause = explain_separation(problem, result, named)[0]
+        cause = explain_separation(problem, result, columns.select(free))[0]
         raise OddsmithError(f"{cause} Give that term a penalty factor above 0, or leave it out.")
     return np.delete(free, problem.kept)
 

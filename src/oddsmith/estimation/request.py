@@ -46,6 +46,11 @@ class Columns:
     terms: Sequence[str]
     indicator: Sequence[bool]
 
+    def select(self, which: Integers) -> Columns:
+        chosen = which.tolist()
+        names, terms = [self.names[j] for j in chosen], [self.terms[j] for j in chosen]
+        return Columns(names, terms, [self.indicator[j] for j in chosen])
+
     @cached_property
     def term_numbers(self) -> Integers:
         numbers: dict[str, int] = {}

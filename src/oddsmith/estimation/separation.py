@@ -58,7 +58,8 @@ class _Verdicts:
 
 def _judge(family: Family, axes: Floats, candidate: Floats, block: Block) -> _Verdicts:
     probes = np.sin(np.outer([1.0, 2.3, 4.1], np.arange(1, axes.shape[1] + 1)))
-    gained, doubters, most = 0, [np.empty((0, len(axes)))], 2 * len(axes) + 20
+    gained, most = 0, 2 * len(axes) + 20
+    doubters: list[Floats] = [np.empty((0, len(axes)))]
     for tile in block.tiles:
         along, *probed = _margins(family, np.vstack([candidate @ axes, probes]), tile)
         zero = _ZERO * np.maximum(1, np.abs(probed).max(axis=0))
@@ -95,8 +96,8 @@ def _nearest_to_origin(rows: Floats) -> tuple[Floats, Floats]:
 def separating_axes(likelihood: Likelihood, point: Point) -> Floats | None:
     """Orthonormal rows that span the separating directions, from a point far along them; None if there are none."""
     axes = _faded_axes(likelihood, point)
-    candidate = axes @ point.parameters
-    known = np.empty((0, len(axes)))
+    candidate: Floats = axes @ point.parameters
+    known: Floats = np.empty((0, len(axes)))
     for _ in range(_MOST_ROUNDS):
         if not len(axes):
             break

@@ -111,7 +111,7 @@ def _searches(likelihood: Likelihood, net: Net, l1: float | None, l2: float | No
 
 def _search(likelihood: Likelihood, folds: list[_Fold], grid: Floats, advance: Callable[[], None]) -> Tuning:
     """Widen the grid for as long as the best value lies near its edge."""
-    total, losses = likelihood.engine.class_totals.sum(), np.zeros(0)
+    total, losses = likelihood.engine.total_weight, np.zeros(0)
     folds = [replace(fold) for fold in folds]
     while len(losses) < len(grid):
         stretch = grid[len(losses) : len(losses) + _STRETCH]

@@ -21,7 +21,7 @@ def listed(names: Sequence[str]) -> str:
 def aliasing_notes(problem: Problem, columns: Columns) -> tuple[Note, ...]:
     if len(problem.kept) == len(columns.names):
         return ()
-    names = [columns.names[column] for column in np.delete(np.arange(len(columns.names)), problem.kept)]
+    names = [columns.names[column] for column in np.delete(range(len(columns.names)), problem.kept).tolist()]
     constant = "constant within every stratum" if problem.family.name == "conditional" else "constant"
     subject = (
         f"{names[0]} was left out: it is"

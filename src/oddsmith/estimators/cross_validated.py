@@ -139,7 +139,8 @@ class LogisticRegressionCV(Shared, linear_model.LogisticRegressionCV):  # type: 
         coefficients, intercepts = problem.to_raw(grid.parameters)
         paths = np.concatenate([coefficients, intercepts[..., None]], axis=-1) if self.fit_intercept else coefficients
         self.alphas_, self.l1_ratios_ = grid.alphas, ratios.astype(dtype)
-        self.scores_, self.coefs_paths_ = grid.scores.astype(dtype), paths.astype(dtype, copy=False)
+        self.scores_: Any = grid.scores.astype(dtype)
+        self.coefs_paths_: Any = paths.astype(dtype, copy=False)
         self.n_iter_ = np.minimum(grid.iterations, self.max_iter)
         if self.use_legacy_attributes is True:
             labels = self.classes_[-paths.shape[3] :]

@@ -52,7 +52,7 @@ def _codes(X: Any, position: int, levels: list[Any]) -> Integers:
     places = {level: place for place, level in enumerate(levels)}
     found: Integers = np.array([places.get(level, len(levels)) for level in present], np.int32)[codes]
     if unseen := int((found == len(levels)).sum()):
-        message = f'Column "{column.name}" has a level that the fit did not see in {unseen:,} rows; it adds nothing to their log odds.'
+        message = f'In {unseen:,} rows, "{column.name}" has an unseen level, which adds nothing to the log odds.'
         warnings.warn(message, OddsmithWarning, stacklevel=4)
     return found
 

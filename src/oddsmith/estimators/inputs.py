@@ -88,7 +88,8 @@ def read_inputs(X: Any, y: Any, sample_weight: Any = None, class_weight: Any = N
         check_consistent_length(X, codes)
     if len(classes) < 2:
         raise OddsmithError(
-            f"This solver needs samples of at least 2 classes in the data, but the data contains only one class: {classes[0]}"
+            "This solver needs samples of at least 2 classes in the data, "
+            f"but the data contains only one class: {classes[0]}"
         )
     weights = _weights(X, classes, codes, sample_weight, class_weight)
     return Inputs(X, Block(matrix, codes, weights), classes, categories)

@@ -3,7 +3,6 @@
 from typing import Any, Self
 
 import numpy as np
-from scipy.sparse import issparse
 
 from oddsmith.errors import OddsmithError
 from oddsmith.estimation.arrays import ArrayProblem
@@ -29,7 +28,7 @@ class LogisticRegression(Shared):
     def _start(self, problem: ArrayProblem) -> Floats | None:
         if not (self.warm_start and hasattr(self, "coef_")):
             return None if self.max_iter else np.zeros(problem.likelihood.size)
-        coefficients = self.coef_.toarray() if issparse(self.coef_) else self.coef_
+        coefficients = self._coefficients()
         likelihood = problem.likelihood
         if coefficients.shape != (likelihood.family.predictors, likelihood.width - likelihood.intercept):
             return None

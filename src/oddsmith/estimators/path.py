@@ -44,7 +44,7 @@ def regularization_path(
     fit_intercept: bool = True,
     tol: float = DEFAULT_TOL,
 ) -> RegularizationPath:
-    """`LogisticRegression`'s optimum at each alpha. A count gives that many, from the one that leaves no coefficient."""
+    """`LogisticRegression`'s optimum at each alpha. A count gives that many, down from the one that zeroes all."""
     if not (isinstance(l1_ratio, Real) and 0 <= float(l1_ratio) <= 1):
         raise OddsmithError(f"l1_ratio must lie between 0 and 1, not {l1_ratio!r}.")
     inputs = read_inputs(X, y, sample_weight)

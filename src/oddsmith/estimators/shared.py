@@ -36,7 +36,7 @@ class Shared(LogisticRegression):  # type: ignore[misc]
         inputs = read_inputs(X, y, sample_weight, self.class_weight, self)
         if type(X) is np.ndarray:
             self.n_features_in_ = X.shape[1]
-            vars(self).pop("feature_names_in_", None)
+            self.__dict__.pop("feature_names_in_", None)
         else:
             validate_data(self, X, skip_check_array=True)
         self.classes_, self.categories_, self.solver_ = inputs.classes, inputs.categories, self.solver
@@ -55,6 +55,11 @@ class Shared(LogisticRegression):  # type: ignore[misc]
 
     def _keep(self, coefficients: Floats, intercepts: Floats, inputs: Inputs) -> None:
         self.coef_, self.intercept_ = coefficients.astype(inputs.dtype), intercepts.astype(inputs.dtype)
+
+    def _coefficients(self) -> Floats:
+        """`coef_` as an array, also after `sparsify`."""
+        stored: Any = self.coef_
+        return np.asarray(stored.toarray() if issparse(stored) else stored)
 
     def _warn_of(self, problem: ArrayProblem, solution: Solution, alpha: float) -> None:
         if not alpha and self.max_iter >= _DEFAULT_STEPS and problem.is_separated(solution):
@@ -75,7 +80,7 @@ class Shared(LogisticRegression):  # type: ignore[misc]
             plain: Floats = super().decision_function(X)
             return plain
         validate_data(self, X, reset=False, skip_check_array=True)
-        coefficients = self.coef_.toarray() if issparse(self.coef_) else self.coef_
+        coefficients = self._coefficients()
         scores: Floats = frame_matrix(X, self.categories_).times(coefficients).T + self.intercept_
         return scores[:, 0] if len(coefficients) == 1 else scores
 
@@ -87,7 +92,7 @@ class Shared(LogisticRegression):  # type: ignore[misc]
                 "An estimator exports one numeric matrix, and this one has categorical columns. "
                 "Fit with oddsmith.fit, whose to_onnx takes the raw columns."
             )
-        coefficients = self.coef_.toarray() if issparse(self.coef_) else self.coef_
+        coefficients = self._coefficients()
         return array_to_onnx(coefficients, self.intercept_, [str(label) for label in self.classes_])
 
     def set_callbacks(self, *callbacks: Any) -> Self:

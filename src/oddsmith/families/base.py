@@ -87,7 +87,7 @@ class Curvature(ABC):
 
     def bend(self, change: Floats, extra_change: Floats) -> tuple[Floats, Floats]:
         """How the slopes move with the linear predictors and extra parameters; here by a central difference."""
-        step = 1e-5 / max(abs(change).max(initial=0), abs(extra_change).max(initial=0), 1e-300)
+        step = 1e-5 / float(np.max([abs(change).max(initial=1e-300), abs(extra_change).max(initial=0)]))
         ahead, behind = (
             self.family.slopes(self.block, self.eta + t * change, self.extra + t * extra_change) for t in (step, -step)
         )

@@ -66,7 +66,7 @@ class Matrix(ABC):
         """The entries as a float64 array, which may be the matrix's own and must not be changed."""
 
     def to_compressed_columns(self) -> csc_array[np.float64]:
-        return csc_array(self.to_dense())
+        return csc_array(np.asarray(self.to_dense(), np.float64))
 
     @property
     def tile_rows(self) -> int:

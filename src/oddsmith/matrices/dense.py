@@ -1,6 +1,6 @@
 """Dense columns, centred and scaled inside the algebra."""
 
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
@@ -72,7 +72,7 @@ class Dense(Matrix):
         if not self._direct:
             return np.concatenate([tile.ready().times(vectors) for _, tile in self._tiles()], axis=-1)
         if self.units is None:
-            return vectors @ self.values.T
+            return np.asarray(vectors @ self.values.T)
         vectors = vectors / self.units.scale
         products: Floats = vectors @ self.values.T
         products -= (vectors @ self.units.centre)[..., None]
@@ -80,7 +80,7 @@ class Dense(Matrix):
 
     def transposed_times(self, vectors: Floats) -> Floats:
         if not self._direct:
-            return np.add.reduce([tile.ready().transposed_times(vectors[..., span]) for span, tile in self._tiles()])
+            return reduce(np.add, (tile.ready().transposed_times(vectors[..., span]) for span, tile in self._tiles()))
         products: Floats = vectors @ self.values
         if self.units is None:
             return products
@@ -90,7 +90,7 @@ class Dense(Matrix):
         roots = np.sqrt(weights).astype(precision, copy=False)[:, None]
         if self.units is None and self.values.size <= TILE_CELLS:
             weighted = np.multiply(self.values, roots, dtype=precision)
-            return weighted.T @ weighted
+            return np.asarray(weighted.T @ weighted)
         result = np.zeros((self.shape[1], self.shape[1]), precision)
         late_scale = self.units.scale if self.units and not self.units.extreme else None
         for span, tile in self._tiles(least=4096 if self.shape[1] > 200 else 1):

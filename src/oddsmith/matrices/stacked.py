@@ -15,7 +15,7 @@ type _Place = slice | Integers
 
 
 def stack(parts: Sequence[Matrix], positions: Sequence[Sequence[int] | Integers] | None = None) -> Matrix:
-    """One matrix in which `parts[i]` fills the columns `positions[i]`, which rise. By default they follow each other."""
+    """One matrix in which `parts[i]` fills the rising columns `positions[i]`; by default, one after another."""
     if positions is None:
         ends = np.cumsum([part.shape[1] for part in parts])
         positions = [np.arange(end - part.shape[1], end) for part, end in zip(parts, ends, strict=True)]
@@ -159,7 +159,7 @@ class Stacked(Matrix):
         middle = (middle + middle.T) / 2
         everything = np.arange(self.shape[1])
         others = np.delete(everything, np.concatenate([everything[place] for _, place in factors]))
-        result = np.add.reduce([part.quadratic_forms(middle[_block(place, place)]) for part, place in factors])
+        result: Floats = np.add.reduce([part.quadratic_forms(middle[_block(place, place)]) for part, place in factors])
         for (first, first_place), (second, second_place) in combinations(factors, 2):
             result += 2 * first.bilinear_forms(middle[_block(first_place, second_place)], second)
         if len(others):

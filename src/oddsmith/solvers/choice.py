@@ -88,7 +88,7 @@ def minimise_by(name: str, likelihood: Likelihood, budget: Budget) -> Solution:
     """Minimise by "newton", "lbfgs" or "gradient", from the model with no columns."""
     start, hessian = likelihood.null(), choose_hessian(likelihood, budget)
     if name == "gradient":
-        return adaptive_steps(likelihood, start, likelihood.engine.class_totals.sum(), replace(budget, steps=200_000))
+        return adaptive_steps(likelihood, start, likelihood.engine.total_weight, replace(budget, steps=200_000))
     if name == "lbfgs":
         return lbfgs(likelihood, start, Diagonal() if isinstance(hessian, Implicit) else hessian, budget)
     if isinstance(hessian, PerClass):

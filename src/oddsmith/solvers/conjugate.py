@@ -37,7 +37,7 @@ class _Diagonal:
         if likelihood.ridge is not None:
             squares = squares + family.split(likelihood.ridge)[0]
         self._scales = 1 / np.where(squares > 0, squares, 1)
-        self._extra_scale = 4 * family.classes / likelihood.engine.class_totals.sum()
+        self._extra_scale = 4 * family.classes / likelihood.engine.total_weight
 
     def solve(self, vector: Floats) -> Floats:
         coefficients, extra = self._family.split(vector)

@@ -65,7 +65,7 @@ def fixed_steps(objective: Objective, size: int, settings: GradientAscent, watch
         if not np.isfinite(point.loss) or setbacks > _MOST_SETBACKS or (ended and count - last_setback < 2):
             raise OddsmithError(
                 f"Gradient ascent diverges with a step of {settings.step:g}: the log-likelihood falls instead of "
-                f'rising. Try a smaller step, such as {settings.step / 10:g}, or solver="gradient", which picks its own.'
+                f'rising. Try a smaller step, such as {settings.step / 10:g}, or let solver="gradient" pick one.'
             )
         if ended:
             return Solution(point.parameters, count, bool(stopped), point)

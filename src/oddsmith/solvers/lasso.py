@@ -60,6 +60,7 @@ def _solve_group(
 ) -> tuple[list[Solution], Floats | None]:
     """Solve from these guesses of the points and their gradients. Gives the gradients too, where they were needed."""
     iterations, checked = np.zeros(len(points), int), False
+    columns: Integers
     while True:
         if gradients is None:
             columns, complete = np.arange(likelihood.width), True

@@ -40,7 +40,7 @@ class OnGram:
         for _ in range(50):
             # Finer than a thousandth of the fall is lost in the model's own error.
             fall = -float((gradient + slope) @ (target - start)) / 2 - net.change(start, target)
-            sweeps = 3 + np.count_nonzero(target) // 8
+            sweeps = 3 + int(np.count_nonzero(target)) // 8
             if descend_gram(self.hessian, net.l1, net.l2, target, slope, max(enough, 1e-3 * fall) / 20, sweeps):
                 break
             self._solve_on_support(target, slope, net)
