@@ -9,6 +9,7 @@ lazy from importlib.metadata import version
 
 import typer
 
+from oddsmith.cli.export import export
 from oddsmith.cli.fit import fit
 from oddsmith.cli.output import say
 from oddsmith.cli.predict import predict
@@ -22,6 +23,7 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=N
 for command in (
     fit,
     predict,
+    export,
 ):
     app.command()(command)
 

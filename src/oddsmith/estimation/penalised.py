@@ -20,7 +20,7 @@ def unit_net(problem: Problem, units: Floats | float = 1.0, factors: Floats | fl
     l1, l2 = np.zeros((2, likelihood.size))
     family.split(l1)[0][:, int(problem.intercept) :] = factors * per_parameter
     family.split(l2)[0][:, int(problem.intercept) :] = factors * per_parameter**2
-    return Net(l1, l2)
+    return Net(l1, l2, family.predictors if family.symmetric else 1)
 
 
 def free_columns(likelihood: Likelihood, net: Net) -> Likelihood:
@@ -60,7 +60,7 @@ def penalised_path(
         if start is None and with_l1 == 1 and (found := on_subsample(likelihood)):
             start = next(penalised_path(found[0], net, strengths[:1], None, found[1])).parameters
         first = likelihood.null() if start is None else start
-        for solution in lasso_path(likelihood, net.l1, net.l2, strengths[:with_l1], first, budget):
+        for solution in lasso_path(likelihood, net, strengths[:with_l1], first, budget):
             start = solution.parameters
             yield solution
     yield from _ridge_path(likelihood, net, strengths[with_l1:, 1], start, budget)

@@ -8,12 +8,13 @@ from oddsmith.records import Floats, Integers
 def descend_gram(
     hessian: Floats, l1: Floats, l2: Floats, coefficients: Floats, slope: Floats, enough: float, sweeps: int
 ) -> bool:
-    """Sweep until one sweep lowers the model by no more than `enough`; say whether that happened.
+    """Sweep until the falls to come, taken as a geometric series, add up to under `enough`; say whether they do.
 
     `slope` is the gradient of the model without its penalties, and is kept up to date.
     """
+    fall = 0.0
     for _ in range(sweeps):
-        fall = 0.0
+        before, fall = fall, 0.0
         for j in range(len(coefficients)):
             old = coefficients[j]
             curvature = hessian[j, j] + l2[j]
@@ -24,7 +25,7 @@ def descend_gram(
                 coefficients[j] = new
                 add_multiple(slope, new - old, hessian[j])
                 fall += 0.5 * curvature * (new - old) * (new - old)
-        if fall <= enough:
+        if fall <= 1e-4 * enough or (fall <= enough and fall * fall <= enough * (before - fall)):
             return True
     return False
 

@@ -75,7 +75,8 @@ class Matrix(ABC):
 
     @property
     def is_dense(self) -> bool:
-        return self.stored >= self.shape[0] * self.shape[1]
+        """Whether so many entries are stored that BLAS on all of them beats loops over those."""
+        return 4 * self.stored >= self.shape[0] * self.shape[1]
 
     def ready(self) -> Matrix:
         """The same matrix in the form that is quickest to multiply twice. Meant for one tile."""
@@ -109,7 +110,7 @@ class Matrix(ABC):
     def outer_gram(self, factors: Floats, precision: Precision = np.float64) -> Floats:
         """The Gram matrix of the rows `factors[:, i] ⊗ X[i]`, for factors that are not negative."""
         count, (rows, width) = len(factors), self.shape
-        if self.stored * 4 < rows * width:
+        if not self.is_dense:
             result = np.empty((count, width, count, width), precision)
             for a, b in zip(*np.triu_indices(count), strict=True):
                 result[a, :, b] = result[b, :, a] = self.gram(factors[a] * factors[b], precision)

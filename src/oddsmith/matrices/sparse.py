@@ -49,10 +49,6 @@ class Sparse(Matrix):
     def stored(self) -> int:
         return int(self._arrays[0][-1] - self._arrays[0][0])
 
-    @property
-    def is_dense(self) -> bool:
-        return False
-
     def _each(self, loop: Any, vectors: Floats, length: int) -> Floats:
         result = np.zeros((*vectors.shape[:-1], length))
         for vector, out in zip(np.atleast_2d(vectors), np.atleast_2d(result), strict=True):

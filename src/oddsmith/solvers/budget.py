@@ -29,7 +29,7 @@ class Budget:
     def tolerance(self, loss: float) -> float:
         return self.relative * abs(loss) + self.absolute
 
-    def reached(self, gaps: Sequence[float], loss: float) -> bool:
+    def reached(self, gaps: Sequence[float], loss: float, least_ratio: float = 0.0) -> bool:
         """Whether the coming step ends near enough, given the fall that each step so far promised.
 
         Those are halved Newton decrements, which have no units. They shrink about geometrically,
@@ -41,7 +41,7 @@ class Budget:
             ratio = max(ratio, (recent[-1] / recent[0]) ** 0.5)
         if len(gaps) > 8 and min(recent) >= min(gaps[:-_TRUSTED_STEPS]) and is_rounding(max(recent), loss):
             return True
-        ratio = min(ratio, 0.9)
+        ratio = min(max(ratio, least_ratio), 0.9)
         return recent[-1] * 2 * ratio / (1 - ratio) <= self.tolerance(loss)
 
 

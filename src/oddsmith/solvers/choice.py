@@ -24,7 +24,7 @@ def whole_hessian(likelihood: Likelihood) -> Whole:
     """Exact where that is cheap; otherwise from as many rows as one pass pays for, and a dozen per parameter."""
     engine, family = likelihood.engine, likelihood.family
     entries = engine.pilot.X.stored / max(1, len(engine.pilot))
-    if not engine.in_memory or engine.rows * (entries * family.predictors) ** 2 < 1e7:
+    if not (engine.in_memory and engine.pilot.X.is_dense) or engine.rows * (entries * family.predictors) ** 2 < 1e7:
         return EXACT
     # Nanoseconds per row.
     gradient = 0.4 * entries * (1 + family.predictors / 8) + 6 * family.predictors
@@ -35,14 +35,14 @@ def whole_hessian(likelihood: Likelihood) -> Whole:
 
 def choose_hessian(likelihood: Likelihood, budget: Budget) -> Hessian:
     X, family, rows = likelihood.engine.pilot.X, likelihood.family, likelihood.engine.rows
-    width, dense = likelihood.width, X.stored * 4 > X.shape[0] * X.shape[1]
+    width, dense = likelihood.width, X.is_dense
     wide_factor = len(X.exclusive_columns())
     if family.name == "binary" and wide_factor > 300:
         others = width - wide_factor
         if others <= _LARGEST_WHOLE and others * wide_factor <= _LARGEST_BORDER:
             return Eliminated()
     if likelihood.size <= min(_LARGEST_WHOLE, max(200, 2 * rows * family.predictors)):
-        return whole_hessian(likelihood) if dense else EXACT
+        return whole_hessian(likelihood)
     if dense and width <= min(_LARGEST_DENSE, rows / 2):
         if family.predictors == 1:
             return whole_hessian(likelihood)

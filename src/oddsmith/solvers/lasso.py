@@ -56,10 +56,11 @@ def _working_set(likelihood: Likelihood, used: Mask, pressure: Floats) -> tuple[
 
 
 def _solve_group(
-    likelihood: Likelihood, l1: Floats, l2: Floats, points: Floats, gradients: Floats | None, budget: Budget
+    likelihood: Likelihood, net: Net, strengths: Floats, points: Floats, gradients: Floats | None, budget: Budget
 ) -> tuple[list[Solution], Floats | None]:
     """Solve from these guesses of the points and their gradients. Gives the gradients too, where they were needed."""
     iterations, checked = np.zeros(len(points), int), False
+    l1 = strengths[:, :1] * net.l1
     columns: Integers
     while True:
         if gradients is None:
@@ -69,7 +70,7 @@ def _solve_group(
             columns, complete = _working_set(likelihood, used, _pressure(likelihood, gradients, l1))
         places = likelihood.positions(columns)
         descents = [
-            Descent(Net(a[places], b[places]), point[places]) for a, b, point in zip(l1, l2, points, strict=True)
+            Descent(net.scaled(a, b, places), point[places]) for (a, b), point in zip(strengths, points, strict=True)
         ]
         steps = max(budget.steps - int(iterations.max()), 1)
         effort = replace(budget, steps=steps, relative=budget.relative if complete else max(budget.relative, 1e-3))
@@ -96,9 +97,9 @@ def _extrapolate(earlier: Floats, later: Floats, reach: Floats) -> Floats:
 
 
 def lasso_path(
-    likelihood: Likelihood, l1: Floats, l2: Floats, strengths: Floats, start: Floats, budget: Budget
+    likelihood: Likelihood, net: Net, strengths: Floats, start: Floats, budget: Budget
 ) -> Iterator[Solution]:
-    """The optimum for each row of `strengths`, whose two numbers multiply the parameters' `l1` and `l2`."""
+    """The optimum for each row of `strengths`, whose two numbers multiply the net's `l1` and `l2`."""
     if not budget.steps:
         yield from [Solution(start, 0, False, likelihood.at(start))] * len(strengths)
         return
@@ -114,13 +115,11 @@ def lasso_path(
         if back > 1 and levels[last] != levels[last + 1 - back]:
             reach = np.clip((levels[group] - levels[last]) / (levels[last] - levels[last + 1 - back]), 0, 4)
         guesses = _extrapolate(points[-back], points[-1], reach)
-        guesses[(guesses * points[-1] <= 0) & (l1 > 0)] = 0
+        guesses[(guesses * points[-1] <= 0) & (net.l1 > 0)] = 0
         if likelihood.family.extras:  # cuts must keep their order
             likelihood.family.split(guesses)[1][:] = likelihood.family.split(points[-1])[1]
         if gradients is not None:
             gradients = _extrapolate(gradients[-back], gradients[-1], reach)
-        solutions, gradients = _solve_group(
-            likelihood, strengths[group, :1] * l1, strengths[group, 1:] * l2, guesses, gradients, budget
-        )
+        solutions, gradients = _solve_group(likelihood, net, strengths[group], guesses, gradients, budget)
         points = np.array([solution.parameters for solution in solutions])
         yield from solutions

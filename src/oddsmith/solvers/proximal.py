@@ -12,6 +12,8 @@ from oddsmith.solvers.line_search import ROUNDING
 from oddsmith.solvers.objective import Likelihood, Point
 from oddsmith.solvers.quadratics import Net, OnColumns, OnGram, Quadratic
 
+_LEAST_RATIO = 0.2  # the first steps clear what is easy, so their pace promises too much
+
 
 @dataclass(slots=True)
 class Descent:
@@ -58,14 +60,14 @@ class Descent:
         assert point is not None
         if budget.watch:
             budget.watch(point)
-        softened = Net(self.net.l1 / stiffness, self.net.l2 / stiffness)
+        softened = self.net.scaled(1 / stiffness, 1 / stiffness)
         enough = budget.tolerance(point.loss) / stiffness
         self.target, self._bend = model.minimise(point.parameters, point.gradient / stiffness, softened, enough)
         linear = float(point.gradient @ (self.target - point.parameters)) + self.net.change(
             point.parameters, self.target
         )
         self.gaps.append(max(-linear - stiffness * self._bend / 2, 0))
-        self.converged = budget.reached(self.gaps, point.loss)
+        self.converged = budget.reached(self.gaps, point.loss, _LEAST_RATIO)
 
     @property
     def is_slow(self) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 
 from oddsmith.kernels.descent import descend_gram, sweep_columns
 from oddsmith.linalg import Cholesky
-from oddsmith.records import Floats
+from oddsmith.records import Floats, Integers
 from oddsmith.solvers.conjugate import curvature_at
 from oddsmith.solvers.objective import Likelihood
 
@@ -18,6 +18,26 @@ class Net:
 
     l1: Floats
     l2: Floats
+    alike: int = 1
+    """The number of classes, where they are treated alike."""
+
+    def scaled(self, l1: float, l2: float, places: Integers | slice = slice(None)) -> Net:
+        return Net(self.l1[places] * l1, self.l2[places] * l2, self.alike)
+
+    def balance(self, parameters: Floats) -> None:
+        """Move each column's coefficients together, which the likelihood does not feel, to their least penalty."""
+        if self.alike == 1:
+            return
+        by_class = parameters.reshape(self.alike, -1)
+        columns = np.flatnonzero(by_class.any(axis=0))
+        values, l1, l2 = by_class[:, columns], self.l1[columns], self.l2[columns]
+        # The best shift is the median of the coefficients and of the minima of the pieces between them.
+        tilts = np.linspace(-1, 1, self.alike + 1)[:, None] * l1
+        minima = values.mean(axis=0) + tilts / np.maximum(l2, 1e-100)
+        shifts = np.median(np.vstack([values, minima]), axis=0)
+        # The lasso alone is flat between the middle two of an even number: take the end nearer zero.
+        low, high = np.sort(values, axis=0)[[(self.alike - 1) // 2, self.alike // 2]]
+        by_class[:, columns] -= np.where((l2 == 0) & (l1 > 0), np.where(-low < high, low, high), shifts)
 
     def change(self, old: Floats, new: Floats) -> float:
         return float(self.l1 @ (abs(new) - abs(old)) + self.l2 @ ((new - old) * (new + old)) / 2)
@@ -41,7 +61,9 @@ class OnGram:
             # Finer than a thousandth of the fall is lost in the model's own error.
             fall = -float((gradient + slope) @ (target - start)) / 2 - net.change(start, target)
             sweeps = 3 + int(np.count_nonzero(target)) // 8
-            if descend_gram(self.hessian, net.l1, net.l2, target, slope, max(enough, 1e-3 * fall) / 20, sweeps):
+            settled = descend_gram(self.hessian, net.l1, net.l2, target, slope, max(enough, 3e-3 * fall) / 5, sweeps)
+            net.balance(target)
+            if settled:
                 break
             self._solve_on_support(target, slope, net)
         return target, float((slope - gradient) @ (target - start))
@@ -114,4 +136,6 @@ class OnColumns:
             if settled and (everything or fall > enough / 10):
                 break
             everything = settled
-        return target, float(np.vdot(shifts, X.times(after - before)))
+        bend = float(np.vdot(shifts, X.times(after - before)))
+        net.balance(target)
+        return target, bend

@@ -77,7 +77,7 @@ def stochastic_ascent(likelihood: Likelihood, settings: StochasticAscent, seed: 
     batch = min(settings.batch, len(rows))
     chunk = batch * max(1, _CHUNK_CELLS // (batch * likelihood.width))
     # Rows are read in random order, so those of a dense matrix are first put side by side.
-    by_row = np.ascontiguousarray(block.X.to_dense()) if block.X.stored * 4 > len(block) * likelihood.width else None
+    by_row = np.ascontiguousarray(block.X.to_dense()) if block.X.is_dense else None
     labels, no_offset = block.y.astype(np.int16), np.zeros(chunk)
     with task("Stochastic ascent", settings.epochs) as advance:
         for epoch in range(settings.epochs):
