@@ -30,6 +30,8 @@ class Engine(ABC):
     rows: int
     pilot: Block
     """Rows at hand that stand for the whole: all of them, or a random sample weighted up to their total."""
+    reach: Floats | None = None
+    """For each column a size that no cell exceeds, where an earlier pass has found one."""
 
     @property
     def in_memory(self) -> bool:

@@ -55,9 +55,10 @@ def _independent(gram: Floats, least: Floats) -> Mask:
     return independent_columns(gram / norms / norms[:, None], least)
 
 
-def _clearly_independent(block: Block, distances: Floats) -> bool:
+def _clearly_independent(engine: Engine, distances: Floats) -> bool:
     """Columns that are independent on some rows are so on all."""
-    few = block.rows(spread_rows(len(block), 8 * block.X.shape[1] + 500))
+    block = engine.pilot
+    few = block.rows(spread_rows(len(block), 8 * block.X.shape[1] + 500)) if engine.in_memory else block
     (gram,) = _gram(few)
     varied = gram.diagonal() > few.counts().sum() * (1e3 * _ROUNDING * distances) ** 2
     return bool(varied.all() and _independent(gram, np.full(len(gram), 10 * _SUSPECT)).all())
@@ -109,7 +110,7 @@ def _examine(engine: Engine, distances: Floats) -> tuple[Integers, Mixing | None
 def untangle(engine: Engine, distances: Floats) -> tuple[Integers, Mixing | None]:
     """The columns to keep, and how to mix them. `distances` are the centres taken off them, in their own units."""
     kept = np.arange(len(distances))
-    if not len(kept) or (engine.rows > 4000 and _clearly_independent(engine.pilot, distances)):
+    if not len(kept) or (engine.rows > 4000 and _clearly_independent(engine, distances)):
         return kept, None
     while len(kept):
         aliased, mixing, settled = _examine(engine.columns(kept), distances[kept])

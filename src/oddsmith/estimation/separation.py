@@ -38,6 +38,10 @@ def _largest_margin(family: Family, step: Floats, block: Block) -> float:
 
 
 def step_is_small(likelihood: Likelihood, step: Floats) -> bool:
+    if (reach := likelihood.engine.reach) is not None:
+        coefficients, extra = likelihood.family.split(abs(step))
+        if 2 * ((coefficients @ reach).max(initial=0) + extra.max(initial=0)) < _SAFE_STEP:
+            return True
     return max(likelihood.engine.collect(partial(_largest_margin, likelihood.family, step))) < _SAFE_STEP
 
 

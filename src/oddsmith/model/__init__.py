@@ -5,7 +5,6 @@ from typing import Any
 from oddsmith.files import PathLike
 from oddsmith.model.describing import Describing
 from oddsmith.model.explaining import Explaining
-from oddsmith.model.predicting import Predicting
 from oddsmith.model.saving import Saving
 lazy from oddsmith.export import saved
 lazy from oddsmith.fitting.options import Options

@@ -59,8 +59,9 @@ def on_subsample(likelihood: Likelihood) -> tuple[Likelihood, Budget] | None:
         if engine.rows < 6 * rows:
             return None
         sample = subsample(sample, rows, engine.class_totals)
-    # The subsample's own error is about half a row's weight for each parameter.
-    budget = Budget(absolute=0.05 * float(sample.counts().mean()) * likelihood.size, steps=30)
+    # The subsample's own error is about half a row's weight for each parameter. Out of memory, passes are far dearer.
+    share = 0.05 if engine.in_memory else 1e-5
+    budget = Budget(absolute=share * float(sample.counts().mean()) * likelihood.size, steps=30)
     return replace(likelihood, engine=InMemory(sample)), budget
 
 
@@ -70,7 +71,9 @@ def first_guess(likelihood: Likelihood) -> Floats:
     pilot, budget = found
     # A faint ridge keeps a subsample that happens to be separated from running away.
     ridge = np.zeros(likelihood.size) if pilot.ridge is None else pilot.ridge.copy()
-    likelihood.family.split(ridge)[0][:, int(likelihood.intercept) :] += 0.02 * pilot.engine.pilot.counts().mean()
+    weights = pilot.engine.pilot.counts()
+    faint = 0.02 * (weights.mean() if likelihood.engine.in_memory else weights.min())
+    likelihood.family.split(ridge)[0][:, int(likelihood.intercept) :] += faint
     guess = minimise(replace(pilot, ridge=ridge), None, budget)
     return guess.parameters if guess.converged else likelihood.null()
 

@@ -100,7 +100,7 @@ def proximal_newton(likelihood: Likelihood, descents: list[Descent], budget: Bud
             columns.centre_on(middle.target)
             model = columns
         elif fresh:
-            model, age = OnGram(sums[0]), 0
+            model, age = OnGram(sums[0], thorough=budget.relative < 1e-6), 0
         assert model is not None
         parallel_map(lambda descent: descent.aim(model, budget, fresh=fresh), moved)  # noqa: B023
         pending = [descent for descent in pending if not descent.converged]

@@ -53,6 +53,8 @@ class OnGram:
     """Coordinate descent on a formed Hessian, finished by solving on the support where it crawls."""
 
     hessian: Floats
+    thorough: bool
+    """Whether to solve on the support near the optimum too, where sweeps can hide one slow direction."""
 
     def minimise(self, start: Floats, gradient: Floats, net: Net, enough: float) -> tuple[Floats, float]:
         target, slope = start.copy(), gradient.copy()
@@ -63,9 +65,10 @@ class OnGram:
             sweeps = 3 + int(np.count_nonzero(target)) // 8
             settled = descend_gram(self.hessian, net.l1, net.l2, target, slope, max(enough, 3e-3 * fall) / 5, sweeps)
             net.balance(target)
+            if not settled or (self.thorough and fall < 10 * enough):
+                self._solve_on_support(target, slope, net)
             if settled:
                 break
-            self._solve_on_support(target, slope, net)
         return target, float((slope - gradient) @ (target - start))
 
     def _solve_on_support(self, target: Floats, slope: Floats, net: Net) -> None:
