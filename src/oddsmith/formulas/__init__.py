@@ -5,7 +5,7 @@
 
 lazy from oddsmith.formulas.blueprint import Blueprint, FactorInput, Indicators, NumberInput, Numeric, Term
 lazy from oddsmith.formulas.design import Design, build, derivative
-lazy from oddsmith.formulas.faults import Faults
+lazy from oddsmith.formulas.faults import FaultCount, Faults
 lazy from oddsmith.formulas.formula import Formula, parse
 lazy from oddsmith.formulas.learning import draw_up, learn, quantiles_of
 lazy from oddsmith.formulas.one_row import RowScorer
@@ -16,6 +16,7 @@ __all__ = [
     "Blueprint",
     "Design",
     "FactorInput",
+    "FaultCount",
     "Faults",
     "Formula",
     "Indicators",

@@ -1,12 +1,14 @@
 """Which rows cannot be scored, and why."""
 
 from dataclasses import dataclass, field
+from typing import Self
 
 import numpy as np
 
 from oddsmith.records import Mask
 
 _NAMES_SHOWN = 5
+_CAUSES = {"missing": "a missing value", "unseen": "an unseen level", "undefined": "an undefined term"}
 
 
 @dataclass(slots=True)
@@ -51,19 +53,43 @@ class Faults:
                 self.unseen &= ~rows
 
     def message(self) -> str | None:
+        return FaultCount().add(self).message()
+
+
+@dataclass(slots=True)
+class FaultCount:
+    """The faults of any number of batches, without their masks."""
+
+    rows: int = 0
+    unscored: int = 0
+    by_cause: dict[str, int] = field(default_factory=lambda: dict.fromkeys(_CAUSES, 0))
+    culprits: dict[tuple[str, str], None] = field(default_factory=dict)
+    penalized: bool = False
+
+    def add(self, faults: Faults) -> Self:
+        self.rows += len(faults.missing)
+        self.penalized = faults.penalized
+        if faults.culprits:
+            self.unscored += int(np.count_nonzero(faults.unscored))
+            self.culprits |= faults.culprits
+            for cause in _CAUSES:
+                self.by_cause[cause] += int(np.count_nonzero(getattr(faults, cause)))
+        return self
+
+    def message(self) -> str | None:
         """One warning that counts the rows by cause, or None if there is nothing to say."""
-        causes = {"missing": "a missing value", "unseen": "an unseen level", "undefined": "an undefined term"}
-        counted = {cause: self._count(cause, what) for cause, what in causes.items() if getattr(self, cause).any()}
+        counted = {cause: self._describe(cause) for cause, count in self.by_cause.items() if count}
         sentences = []
         tolerated = counted.pop("unseen", None) if self.penalized else None
         if counted:
-            total = f"{np.count_nonzero(self.unscored):,} of {len(self.missing):,}"
-            sentences.append(f"No prediction for {total} rows: {'; '.join(counted.values())}.")
+            sentences.append(
+                f"No prediction for {self.unscored:,} of {self.rows:,} rows: {'; '.join(counted.values())}."
+            )
         if tolerated:
             sentences.append(f"Rows scored as if the level added nothing to the log odds: {tolerated}.")
         return " ".join(sentences) or None
 
-    def _count(self, cause: str, what: str) -> str:
+    def _describe(self, cause: str) -> str:
         names = [f'"{name}"' for kind, name in self.culprits if kind == cause]
         shown = ", ".join(names[:_NAMES_SHOWN]) + (" and others" if len(names) > _NAMES_SHOWN else "")
-        return f"{np.count_nonzero(getattr(self, cause)):,} with {what} ({shown})"
+        return f"{self.by_cause[cause]:,} with {_CAUSES[cause]} ({shown})"

@@ -1,5 +1,6 @@
 """From an estimate and new rows to log odds, probabilities and labels."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,6 +12,7 @@ from oddsmith.families import Binary, Multinomial, Ordinal
 from oddsmith.formulas import Faults, score
 from oddsmith.records import Floats, Integers
 from oddsmith.tables import Batch, Column, Data, ReadOptions, Table, decode, decode_ids, open_table
+from oddsmith.tables.table import BATCH_BYTES
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +57,15 @@ def input_names(estimate: Estimate) -> list[str]:
     """The columns that probabilities depend on."""
     names = [column.name for column in input_columns(estimate)]
     return [*names, strata] if (strata := estimate.roles.strata) and strata not in names else names
+
+
+def scoring_batches(estimate: Estimate, table: Table, names: Sequence[str], columns_held: int = 0) -> Iterable[Batch]:
+    """The rows in order, in pieces that can be scored alone. Pieces shrink where each row grows to `columns_held`."""
+    # A stratum's rows may lie anywhere in the table.
+    if estimate.roles.strata in names or (table.in_memory and not columns_held):
+        return [table.read(names)]
+    read = max(len(names), 1)
+    return table.batches(names, BATCH_BYTES * read // max(read, columns_held, len(estimate.target.classes)))
 
 
 def predict_batch(estimate: Estimate, batch: Batch) -> Prediction:

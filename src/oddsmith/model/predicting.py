@@ -1,7 +1,7 @@
 """A model's predictions for new rows."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -9,6 +9,7 @@ lazy import polars as pl
 
 from oddsmith.errors import OddsmithWarning
 from oddsmith.model.base import Fitted
+lazy from oddsmith.formulas import FaultCount
 lazy from oddsmith.inference.one_prediction import RowPredictor
 lazy from oddsmith.inference.prediction import (
     Prediction,
@@ -18,8 +19,9 @@ lazy from oddsmith.inference.prediction import (
     input_names,
     labels_of,
     predict_batch,
+    scoring_batches,
 )
-lazy from oddsmith.tables import Data
+lazy from oddsmith.tables import Batch, Data
 
 
 class Predicting(Fitted):
@@ -27,19 +29,29 @@ class Predicting(Fitted):
 
     def predict_proba(self, data: Data, **reading: Any) -> pl.DataFrame:
         """A column per class and a row per input row, which is null where it has a missing value or an unseen level."""
-        return by_class(self._estimate, self._predict(data, reading, input_names(self._estimate)).probabilities())
+        estimate = self._estimate
+        return self._predict(
+            data, reading, input_names(estimate), lambda _, each: by_class(estimate, each.probabilities())
+        )
 
     def predict(self, data: Data, threshold: float = 0.5, **reading: Any) -> pl.Series:
         """Each row's label: the event where its probability reaches `threshold`, or the likeliest of many classes."""
-        probabilities = self._predict(data, reading, input_names(self._estimate)).probabilities()
-        return labels_of(self._estimate, chosen_classes(self._estimate, probabilities, threshold))
+        estimate = self._estimate
+
+        def labels(_: Batch, prediction: Prediction) -> pl.DataFrame:
+            return labels_of(estimate, chosen_classes(estimate, prediction.probabilities(), threshold)).to_frame()
+
+        return self._predict(data, reading, input_names(estimate), labels).to_series()
 
     def log_odds(self, data: Data, **reading: Any) -> pl.Series | pl.DataFrame:
         """Each row's linear predictor; a multinomial model has a column per class."""
-        values = self._predict(data, reading, [column.name for column in input_columns(self._estimate)]).log_odds
-        if self._estimate.family == "multinomial":
-            return by_class(self._estimate, values)
-        return pl.Series("log_odds", values[0], nan_to_null=True)
+        estimate = self._estimate
+        names = [column.name for column in input_columns(estimate)]
+        if estimate.family == "multinomial":
+            return self._predict(data, reading, names, lambda _, each: by_class(estimate, each.log_odds))
+        return self._predict(
+            data, reading, names, lambda _, each: pl.Series("log_odds", each.log_odds[0], nan_to_null=True).to_frame()
+        ).to_series()
 
     def predict_one(self, row: Mapping[str, object]) -> dict[str, float | None]:
         """The probability of each class for one dict of values. No table is built, and threads may share the model."""
@@ -49,8 +61,20 @@ class Predicting(Fitted):
     def _row_predictor(self) -> RowPredictor:
         return RowPredictor(self._estimate)
 
-    def _predict(self, data: Data, reading: dict[str, Any], names: list[str]) -> Prediction:
-        prediction = predict_batch(self._estimate, self._open(data, reading).read(names))
-        if message := prediction.faults.message():
+    def _predict(
+        self,
+        data: Data,
+        reading: dict[str, Any],
+        names: list[str],
+        present: Callable[[Batch, Prediction], pl.DataFrame],
+        columns_held: int = 0,
+    ) -> pl.DataFrame:
+        """Only what `present` makes of each batch is kept."""
+        faults, parts = FaultCount(), []
+        for batch in scoring_batches(self._estimate, self._open(data, reading), names, columns_held):
+            prediction = predict_batch(self._estimate, batch)
+            faults.add(prediction.faults)
+            parts.append(present(batch, prediction))
+        if message := faults.message():
             warnings.warn(message, OddsmithWarning, stacklevel=3)
-        return prediction
+        return pl.concat(parts, rechunk=False)
