@@ -2,6 +2,7 @@
 
 from oddsmith.errors import OddsmithError, OddsmithWarning
 lazy from oddsmith.estimators import LogisticRegression, LogisticRegressionCV, regularization_path
+lazy from oddsmith.lab import simulate, study
 lazy from oddsmith.model import Model, fit, load
 lazy from oddsmith.solvers import GradientAscent, StochasticAscent
 
@@ -16,4 +17,6 @@ __all__ = [
     "fit",
     "load",
     "regularization_path",
+    "simulate",
+    "study",
 ]

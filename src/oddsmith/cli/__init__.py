@@ -13,6 +13,8 @@ from oddsmith.cli.export import export
 from oddsmith.cli.fit import fit
 from oddsmith.cli.output import say
 from oddsmith.cli.predict import predict
+from oddsmith.cli.simulate import simulate
+from oddsmith.cli.study import study
 from oddsmith.errors import OddsmithError, OddsmithWarning
 from oddsmith.progress import reporting
 lazy from oddsmith.cli.terminal_progress import TerminalProgress
@@ -24,6 +26,8 @@ for command in (
     fit,
     predict,
     export,
+    simulate,
+    study,
 ):
     app.command()(command)
 
