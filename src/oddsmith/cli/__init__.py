@@ -9,6 +9,7 @@ lazy from importlib.metadata import version
 
 import typer
 
+from oddsmith.cli.evaluate import evaluate
 from oddsmith.cli.export import export
 from oddsmith.cli.fit import fit
 from oddsmith.cli.output import say
@@ -28,6 +29,7 @@ for command in (
     export,
     simulate,
     study,
+    evaluate,
 ):
     app.command()(command)
 

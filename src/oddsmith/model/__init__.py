@@ -4,6 +4,7 @@ from typing import Any
 
 from oddsmith.files import PathLike
 from oddsmith.model.describing import Describing
+from oddsmith.model.evaluating import Evaluating
 from oddsmith.model.explaining import Explaining
 from oddsmith.model.saving import Saving
 lazy from oddsmith.export import saved
@@ -12,7 +13,7 @@ lazy from oddsmith.fitting.recipe import fit_table
 lazy from oddsmith.tables import Data
 
 
-class Model(Explaining, Saving, Describing):
+class Model(Evaluating, Explaining, Saving, Describing):
     """A fitted logistic regression. Print it for a summary."""
 
 
