@@ -1,10 +1,12 @@
 """The first stage of a fit: from a table to decoded rows."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 
 from oddsmith.errors import OddsmithError
 from oddsmith.estimate import FamilyName, Roles, Target
@@ -19,7 +21,7 @@ from oddsmith.formulas import Formula
 from oddsmith.inference.prediction import id_codes
 from oddsmith.progress import task
 from oddsmith.records import Floats, Integers, Note
-from oddsmith.tables import Batch, Column, Factor, Schema, Table, decode, decode_ids, learn, survey
+from oddsmith.tables import Batch, Column, Factor, Role, Schema, Survey, Table, decode, decode_ids, learn, survey
 from oddsmith.tables.terminal import quoted
 
 
@@ -44,17 +46,33 @@ def read_rows(table: Table, formula: str | None, options: Options) -> tuple[Setu
     options = plan.options
     with task("Reading"):
         batch = table.read(plan.names)
-        schema = learn(partial(survey, batch), plan.roles, counted=bool(options.weights or options.trials))
-        if schema.identifiers:
-            plan = replace(plan, formula=plan.formula.without(schema.identifiers))
+        plan, schema = learn_columns(partial(survey, batch), plan)
         rows, tally = decode_rows(batch, plan, schema)
     setup, class_of_code = settle(plan, schema, tally, *count_labels(rows))
-    notes = (*table.notes, *setup.notes, *_fractional_counts(rows, options))
-    return replace(setup, notes=notes, paths=table.paths), spell_out_counts(relabel(rows, class_of_code), options)
+    setup = with_source(setup, table, fractions=has_fractions(rows))
+    return setup, spell_out_counts(relabel(rows, class_of_code), options)
 
 
-def decode_rows(batch: Batch, plan: Plan, schema: Schema) -> tuple[Rows, Tally]:
-    """A batch's usable rows, whose `y` holds the target's level codes. Ids are numbered within the batch."""
+def learn_columns(scan: Callable[[Mapping[str, Role]], Survey], plan: Plan) -> tuple[Plan, Schema]:
+    """Each column's type, and the plan without those that prove to be identifiers."""
+    schema = learn(scan, plan.roles, counted=bool(plan.options.weights or plan.options.trials))
+    return replace(plan, formula=plan.formula.without(schema.identifiers)) if schema.identifiers else plan, schema
+
+
+def with_source(setup: Setup, table: Table, layout: tuple[Note, ...] = (), *, fractions: bool) -> Setup:
+    """Add the table's files and what reading it showed. `layout` has the notes of those who read it elsewhere."""
+    notes = (*dict.fromkeys(table.notes + layout), *setup.notes, *_fractional_counts(fractions, setup.options))
+    return replace(setup, notes=notes, paths=table.paths)
+
+
+def has_fractions(rows: Rows) -> bool:
+    return rows.counts is not None and bool((rows.counts % 1).any())
+
+
+def decode_rows(
+    batch: Batch, plan: Plan, schema: Schema, number_ids: Callable[[pl.Series], Integers] = id_codes
+) -> tuple[Rows, Tally]:
+    """A batch's usable rows, whose `y` holds the target's level codes. By default ids are numbered within the batch."""
     options, target = plan.options, plan.formula.target
     decoded = decode(batch, schema.columns.values())
     cells = decoded.to_dict()
@@ -77,8 +95,8 @@ def decode_rows(batch: Batch, plan: Plan, schema: Schema) -> tuple[Rows, Tally]:
         counts=values(options.weights),
         sampling=values(options.sampling_weights),
         offset=values(options.offset),
-        clusters=id_codes(ids[options.cluster]) if options.cluster else None,
-        strata=id_codes(ids[options.strata]) if options.strata else None,
+        clusters=number_ids(ids[options.cluster]) if options.cluster else None,
+        strata=number_ids(ids[options.strata]) if options.strata else None,
     )
     if options.trials:
         rows = expand_trials(rows, decoded.get_column(target).to_numpy(), decoded.get_column(options.trials).to_numpy())
@@ -151,8 +169,8 @@ def _possible_codes(schema: Schema, formula: Formula) -> tuple[Note, ...]:
     return (Note("few_values", message),)
 
 
-def _fractional_counts(rows: Rows, options: Options) -> tuple[Note, ...]:
-    if options.weights is None or rows.counts is None or not (rows.counts % 1).any():
+def _fractional_counts(fractions: bool, options: Options) -> tuple[Note, ...]:
+    if options.weights is None or not fractions:
         return ()
     message = (
         f"weights counts like rows, but {quoted(options.weights)} holds fractions. "

@@ -1,32 +1,40 @@
 """The second stage of a fit: from decoded rows to an estimate. Resampling repeats it on some of the rows."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from msgspec import structs
 
 from oddsmith.engines import in_memory
 from oddsmith.errors import OddsmithError
-from oddsmith.estimate import Estimate, RowCounts
+from oddsmith.estimate import Estimate
 from oddsmith.estimation.optimum import Optimum
-from oddsmith.families import Block
 from oddsmith.fitting.options import Options
+from oddsmith.fitting.plan import plan_fit
 from oddsmith.fitting.reading import Setup, read_rows, relabel
 from oddsmith.fitting.rows import Rows
-from oddsmith.fitting.solving import assemble, refuse_oversized, solve, term_factors
+from oddsmith.fitting.solving import refuse_oversized
+from oddsmith.fitting.steps import draw_design, encode, fit_engine
 from oddsmith.fitting.strata import informative_rows
 from oddsmith.fitting.training import Training
-from oddsmith.formulas import Blueprint, build, design_means, learn
+from oddsmith.formulas import Blueprint, design_means, quantiles_of, tally_rows
 from oddsmith.matrices import Dense, Matrix
 from oddsmith.parallel import serial_blas
 from oddsmith.progress import task
 from oddsmith.records import Floats
-from oddsmith.tables import Data, Factor, open_table
+from oddsmith.tables import Data, Factor, is_dask_frame, open_table
+from oddsmith.tables.sizing import exceeds_memory
 from oddsmith.tables.terminal import quoted
+lazy from oddsmith.fitting.partitioned import fit_partitioned
 
 
 def fit_table(data: Data, formula: str | None, options: Options) -> tuple[Estimate, Training]:
-    setup, rows = read_rows(open_table(data, options.reading), formula, options)
+    table = open_table(data, options.reading)
+    elsewhere = options.scheduler or is_dask_frame(data)
+    if elsewhere or exceeds_memory(table, lambda: plan_fit(table, formula, options).names, options.memory):
+        return fit_partitioned(table, formula, options)
+    setup, rows = read_rows(table, formula, options)
     with task("Fitting"):
         return fit_rows(setup, rows)
 
@@ -44,17 +52,16 @@ def fit_rows(
         rows, notes = informative_rows(rows, rows.strata, setup.target.event, setup.options)
         setup = replace(setup, notes=setup.notes + notes)
     setup, rows = _with_present_classes(setup, rows)
-    blueprint = _learn_design(setup, rows)
+    weights = rows.weights
+    tally = tally_rows(setup.formula, setup.columns, rows.frame, weights, rows.numbers)
+    blueprint = draw_design(setup, tally, quantiles_of(rows.frame, weights, rows.sampling is not None))
     refuse_oversized(setup, blueprint, len(rows))
-    y = rows.y if setup.target.positive is None or setup.target.event else 1 - rows.y
-    block = Block(build(blueprint, rows.frame).matrix, y, rows.weights, rows.offset, rows.strata, rows.clusters)
-    optimum = solve(in_memory(block), setup, blueprint, start, resampled=resampled)
-    used = rows.table_rows
-    counts = RowCounts(
-        used=used, missing=setup.tally.missing, zero_weight=setup.tally.zero_weight, uninformative=given - used
+    block = encode(setup, blueprint, rows, weights)
+    means = partial(_means, block.X, blueprint, rows)
+    estimate, optimum = fit_engine(
+        in_memory(block), setup, blueprint, rows.table_rows, means, start, given=given, resampled=resampled
     )
-    estimate = assemble(setup, blueprint, optimum, counts, _means(block.X, blueprint, rows))
-    return estimate, Training(setup, rows, block, optimum)
+    return estimate, Training(setup, optimum, rows)
 
 
 def _means(matrix: Matrix, blueprint: Blueprint, rows: Rows) -> Floats:
@@ -80,20 +87,3 @@ def _with_present_classes(setup: Setup, rows: Rows) -> tuple[Setup, Rows]:
         target = structs.replace(target, column=column, classes=column.levels)
         rows = relabel(rows, np.cumsum(totals > 0) - 1)
     return replace(setup, target=target), rows
-
-
-def _learn_design(setup: Setup, rows: Rows) -> Blueprint:
-    options = setup.options
-    return learn(
-        setup.formula,
-        setup.columns,
-        rows.frame,
-        weights=rows.weights,
-        survey=rows.sampling is not None,
-        indicate=options.missing == "indicate",
-        penalized=options.penalized,
-        unpenalized=[label for label, factor in term_factors(setup).items() if not factor],
-        # Cuts and strata stand in for an intercept, so factors are coded as beside one.
-        intercept=True if setup.family in ("ordinal", "conditional") else None,
-        rows=rows.numbers,
-    )

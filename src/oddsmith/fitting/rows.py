@@ -1,5 +1,6 @@
 """Decoded rows that are ready to be fitted."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 
 import numpy as np
@@ -57,6 +58,14 @@ class Rows:
         """These rows with new counts, as a resample draws them, less those whose count is 0."""
         rows = replace(self, counts=counts)
         return rows if counts.all() else rows.take(counts > 0)
+
+
+def join_rows(parts: Sequence[Rows]) -> Rows:
+    """The rows of each part in turn."""
+    names = [each.name for each in fields(Rows) if each.name != "frame" and getattr(parts[0], each.name) is not None]
+    arrays = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
+    frames = [part.frame for part in parts]
+    return Rows(frame=pl.concat(frames) if frames[0].width else pl.DataFrame(height=len(arrays["y"])), **arrays)
 
 
 def expand_trials(rows: Rows, successes: Floats, trials: Floats) -> Rows:

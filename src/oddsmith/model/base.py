@@ -17,9 +17,15 @@ class Fitted:
     def __init__(self, estimate: Estimate, training: Training | None = None) -> None:
         self._estimate = estimate
         self._training = training
+        if training is not None and training.on_cluster:
+            # The cluster may be gone by the time that somebody looks.
+            self._complete()
 
     def __reduce__(self) -> tuple[type[Self], tuple[Estimate, Training | None]]:
-        return type(self), (self._estimate, self._training)
+        """Rows on a disk or a cluster stay behind, as they do when a model is saved."""
+        if self._training is None or self._training.in_memory:
+            return type(self), (self._estimate, self._training)
+        return type(self), (self._complete(), None)
 
     @property
     def estimate(self) -> Estimate:
@@ -39,7 +45,20 @@ class Fitted:
             )
         return self._training
 
-    def _open(self, data: Data, reading: dict[str, Any]) -> Table:
+    def _need_rows(self, purpose: str, alternative: str = "") -> Training:
+        """For work that needs the rows in memory, and not only passes over them."""
+        training = self._need_training(purpose, alternative)
+        training.need_rows(purpose)
+        return training
+
+    def _complete(self) -> Estimate:
+        """The estimate with all that waits until somebody looks."""
+        return self._estimate
+
+    def _read_options(self, reading: dict[str, Any]) -> ReadOptions:
         if reading:
             refuse_unknown(reading, READ_OPTIONS)
-        return open_new_rows(self._estimate, data, ReadOptions(**reading))
+        return ReadOptions(**reading)
+
+    def _open(self, data: Data, reading: dict[str, Any]) -> Table:
+        return open_new_rows(self._estimate, data, self._read_options(reading))

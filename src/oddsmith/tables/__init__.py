@@ -16,7 +16,7 @@ from oddsmith.tables.terminal import printable
 from oddsmith.tables.values import decode_value
 lazy from oddsmith.tables.decoding import decode, decode_ids
 lazy from oddsmith.tables.learning import Schema, learn
-lazy from oddsmith.tables.opening import Data, open_table
+lazy from oddsmith.tables.opening import Data, is_dask_frame, open_table
 lazy from oddsmith.tables.surveys import Role, Roles, Survey, survey
 lazy from oddsmith.tables.table import Batch, Table
 lazy from oddsmith.tables.writing import write_table
@@ -39,6 +39,7 @@ __all__ = [
     "decode_ids",
     "decode_value",
     "find_name",
+    "is_dask_frame",
     "learn",
     "open_table",
     "printable",

@@ -11,7 +11,7 @@ import polars as pl
 from oddsmith.errors import OddsmithError
 from oddsmith.tables.options import ReadOptions
 from oddsmith.tables.series import Converted, to_series
-from oddsmith.tables.table import BATCH_BYTES, Batch, Table
+from oddsmith.tables.table import BATCH_BYTES, Batch, Share, Table
 from oddsmith.tables.terminal import printable, quoted
 
 _CELL_BYTES = 16
@@ -20,7 +20,7 @@ _CELL_BYTES = 16
 class FrameTable(Table):
     """A table in memory. A column is converted only when it is asked for, and without a copy where possible."""
 
-    in_memory = True
+    in_memory = is_stored = True
 
     def __init__(self, header: Sequence[object], column: Callable[[int], Any], height: int, options: ReadOptions):
         self._name_columns(header, "The table")
@@ -55,10 +55,11 @@ class FrameTable(Table):
 
 
 class LazyTable(Table):
-    """A LazyFrame, or a Parquet file as one. `check` raises if its source has changed."""
+    """A LazyFrame, or a Parquet file as one. `check` raises if that file has changed."""
 
-    def __init__(self, frame: pl.LazyFrame, options: ReadOptions, label: str, check: Callable[[], None] = lambda: None):
+    def __init__(self, frame: pl.LazyFrame, options: ReadOptions, label: str, check: Callable[[], None] | None = None):
         self._frame, self._options, self._label, self._check = frame, options, label, check
+        self.is_stored = check is not None
         with self._reading():
             self._header = frame.collect_schema().names()
         self._name_columns(self._header, label)
@@ -82,6 +83,14 @@ class LazyTable(Table):
         with self._reading():
             return int(self._frame.select(pl.len()).collect().item())
 
+    def shares(self, rows: int) -> list[Share]:
+        total = self.estimate_rows()
+        step = max(1, -(-total // max(1, round(total / rows))))
+        return [
+            Share(LazyTable(self._frame.slice(start, step), self._options, self._label, self._check), start + 1)
+            for start in range(0, max(total, 1), step)
+        ]
+
     def _select(self, wanted: Mapping[str, int]) -> pl.LazyFrame:
         return self._frame.select(pl.nth(sorted(set(wanted.values())) or [0]))
 
@@ -97,14 +106,22 @@ class LazyTable(Table):
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
-        self._check()
+        check = self._check or (lambda: None)
+        check()
         try:
             yield
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+            check()
             cause = printable(str(error).partition("\n")[0])
             raise OddsmithError(
                 f"{self._label} cannot be read ({cause}). Check its source, or save it again."
             ) from error
+        check()
+
+
+def from_pandas(frame: Any, options: ReadOptions) -> FrameTable:
+    columns = [column for _, column in frame.items()]
+    return FrameTable(list(frame.columns), columns.__getitem__, len(frame), options)
 
 
 def from_mapping(columns: Mapping[Any, Any], options: ReadOptions) -> FrameTable:

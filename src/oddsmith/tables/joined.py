@@ -1,6 +1,6 @@
 """Several like files as one table."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial, reduce
 
@@ -8,10 +8,23 @@ import polars as pl
 
 from oddsmith.errors import OddsmithError
 from oddsmith.records import Note
-from oddsmith.tables.cells import as_text, holds_dates
+from oddsmith.tables.cells import as_text
 from oddsmith.tables.spelling import find_name, fold
-from oddsmith.tables.table import BATCH_BYTES, Batch, Origin, Table
+from oddsmith.tables.table import BATCH_BYTES, Batch, Origin, Share, Table
 from oddsmith.tables.terminal import quoted
+
+
+def common_type(types: Collection[pl.DataType]) -> pl.DataType | None:
+    """The type of a column whose pieces have these different types; None where only text holds them all."""
+    if len(types) == 1:
+        return next(iter(types))
+    if all(each.is_numeric() for each in types):
+        return pl.Float64()
+    return pl.Datetime("us") if all(isinstance(each, pl.Date | pl.Datetime) for each in types) else None
+
+
+def file_notes(file: str, table: Table) -> tuple[Note, ...]:
+    return tuple(Note(note.kind, f"{quoted(file)}: {note.message}") for note in table.notes)
 
 
 class JoinedTable(Table):
@@ -19,6 +32,7 @@ class JoinedTable(Table):
 
     def __init__(self, parts: Mapping[str, Table]):
         self._parts = parts
+        self.is_stored = all(part.is_stored for part in parts.values())
         (first_file, first), *others = parts.items()
         self._name_columns(first.names, quoted(first_file))
         for file, part in others:
@@ -40,13 +54,7 @@ class JoinedTable(Table):
         def column(name: str) -> pl.Series:
             pieces = [part.columns[name] for part in filled]
             known = [piece for piece in pieces if piece.null_count() < len(piece)] or pieces[:1]
-            if len({piece.dtype for piece in known}) == 1:
-                dtype = known[0].dtype
-            elif all(piece.dtype.is_numeric() for piece in known):
-                dtype = pl.Float64()
-            elif all(map(holds_dates, known)):
-                dtype = pl.Datetime("us")
-            else:
+            if (dtype := common_type({piece.dtype for piece in known})) is None:
                 return verbatim(name)
             return pl.concat([piece.cast(dtype) for piece in pieces], rechunk=False)
 
@@ -67,6 +75,9 @@ class JoinedTable(Table):
     def estimate_rows(self) -> int:
         return sum(part.estimate_rows() for part in self._parts.values())
 
+    def shares(self, rows: int) -> list[Share]:
+        return [share._replace(file=file) for file, part in self._parts.items() for share in part.shares(rows)]
+
     def _each(self, read: Callable[[Table], Iterable[Batch]]) -> Iterator[Batch]:
         row = 1
         for file, table in self._parts.items():
@@ -75,8 +86,7 @@ class JoinedTable(Table):
                 cells = partial(self._aligned, batch.cells)
                 yield replace(batch, first_row=row, files=((start, file),), cells=cells)
                 row += batch.height
-            named = (Note(note.kind, f"{quoted(file)}: {note.message}") for note in table.notes)
-            self.notes = tuple(dict.fromkeys([*self.notes, *named]))
+            self.notes = tuple(dict.fromkeys([*self.notes, *file_notes(file, table)]))
 
     def _aligned(self, cells: Callable[[], pl.DataFrame]) -> pl.DataFrame:
         """A file's cells under the first file's names, in its order."""

@@ -13,8 +13,9 @@ from oddsmith.errors import OddsmithError
 from oddsmith.tables.options import ReadOptions
 from oddsmith.tables.table import Table
 from oddsmith.tables.terminal import quoted
+lazy from oddsmith.tables.dask_frames import DaskTable
 lazy from oddsmith.tables.delimited import DelimitedTable
-lazy from oddsmith.tables.frames import FrameTable, LazyTable, from_mapping
+lazy from oddsmith.tables.frames import FrameTable, LazyTable, from_mapping, from_pandas
 lazy from oddsmith.tables.joined import JoinedTable
 lazy from oddsmith.tables.series import library_of
 lazy from oddsmith.tables.sheets import sheet_as_csv
@@ -39,6 +40,10 @@ def open_table(data: Data, options: ReadOptions | None = None) -> Table:
     return _open_frame(data, options)
 
 
+def is_dask_frame(data: Data) -> bool:
+    return hasattr(type(data), "map_partitions") and hasattr(type(data), "columns") and getattr(data, "ndim", 0) == 2
+
+
 def _open_frame(data: Any, options: ReadOptions) -> Table:
     if isinstance(data, pl.DataFrame):
         return FrameTable(data.columns, data.to_series, data.height, options)
@@ -51,8 +56,9 @@ def _open_frame(data: Any, options: ReadOptions) -> Table:
         return from_mapping({name: [row.get(name) for row in data] for name in names}, options)
     libraries = library_of(data)
     if "pandas" in libraries and hasattr(data, "columns"):
-        columns = [column for _, column in data.items()]
-        return FrameTable(list(data.columns), columns.__getitem__, len(data), options)
+        return from_pandas(data, options)
+    if is_dask_frame(data):
+        return DaskTable(data, options)
     if "pyarrow" in libraries and hasattr(data, "column_names"):
         return FrameTable(data.column_names, data.column, data.num_rows, options)
     if hasattr(data, "__arrow_c_stream__") and not libraries & {"pandas", "polars"}:
@@ -89,6 +95,5 @@ def _open_source(source: Source, options: ReadOptions) -> Table:
     if start.startswith(_WORKBOOKS):
         return DelimitedTable(sheet_as_csv(source, options.sheet), options, sheet=True)
     if start.startswith(b"PAR1\x15") or (start.startswith(b"PAR1") and source.label.lower().endswith('.parquet"')):
-        content = source.content if isinstance(source.content, bytes) else source.content.absolute()
-        return LazyTable(pl.scan_parquet(content, glob=False), options, source.label, source.check)
+        return LazyTable(pl.scan_parquet(source.content, glob=False), options, source.label, source.check)
     return DelimitedTable(source, options)

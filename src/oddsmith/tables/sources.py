@@ -41,7 +41,7 @@ class Source:
             stamp = _stamp(path)
             if not path.is_file():
                 raise OddsmithError(f'{quoted(path)} is not a file. Name a file, or several as in "folder/*.csv".')
-            return cls(label, path, stamp)
+            return cls(label, path.absolute(), stamp)
 
     @classmethod
     def from_stdin(cls) -> Self:

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 import polars as pl
 
@@ -68,6 +69,14 @@ class Batch:
         return f"Column {quoted(name)}, row {row}"
 
 
+class Share(NamedTuple):
+    """Rows of one file that a worker can read on its own."""
+
+    table: Table
+    first_row: int = 1
+    file: str = ""  # its name, where there are several
+
+
 class Table(ABC):
     """Rows that can be read whole or in batches, any number of times."""
 
@@ -77,6 +86,8 @@ class Table(ABC):
     # The files behind the table, which no output may replace.
     paths: tuple[Path, ...] = ()
     in_memory: bool = False
+    # Whether the cells lie somewhere with their types, so that reading them again parses and computes nothing.
+    is_stored: bool = False
     # Each name's position among the source's columns.
     _positions: Mapping[str, int]
 
@@ -99,6 +110,10 @@ class Table(ABC):
     def estimate_bytes(self, names: Iterable[str]) -> int:
         """About how much memory reading and decoding these columns takes."""
         return self.estimate_rows() * 16 * len(list(names))
+
+    def shares(self, rows: int) -> list[Share]:
+        """The table in pieces of about this many rows, as far as it can be divided without reading it."""
+        return [Share(self)]
 
     def _name_columns(self, header: Sequence[object], place: str, blank: Container[int] = ()) -> None:
         """Take tidy names from these headings, without a saved index or the nameless among the `blank` columns."""
