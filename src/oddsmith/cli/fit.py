@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+from oddsmith.cli import analyses
 from oddsmith.cli.arguments import (
     DataFile,
     DateOrder,
@@ -19,6 +20,7 @@ from oddsmith.cli.arguments import (
     option,
     reading_options,
 )
+from oddsmith.cli.evaluate import FalseNegativeCost, FalsePositiveCost, Threshold, assess, check_assessment
 from oddsmith.cli.output import show, show_json
 from oddsmith.errors import OddsmithError
 lazy from oddsmith.fitting.options import Options
@@ -50,6 +52,28 @@ def fit(
     json: Json = False,
     ci: Annotated[str | None, option("KIND", "Bounds and tests: wald or profile.")] = None,
     trace: Annotated[str | None, option("OUT", "Write the solver's steps as a table.")] = None,
+    report: Annotated[str | None, option("PATH", "Write the study as .html, .docx or .xlsx.")] = None,
+    # How good it is
+    test: Annotated[str | None, option("FILE", "Score the model on held-out rows.")] = None,
+    validate: Annotated[bool, typer.Option("--validate", help="Cross-validate, with 5 folds by default.")] = False,
+    folds: Annotated[str | None, option("N", "Validate with this many folds, or loo to leave one out.")] = None,
+    bootstrap: Annotated[int | None, option("N", "Validate with this many bootstrap resamples.")] = None,
+    threshold: Threshold = None,
+    false_positive_cost: FalsePositiveCost = None,
+    false_negative_cost: FalseNegativeCost = None,
+    # Further analyses
+    drop1: analyses.Drop1 = False,
+    compare: analyses.Compare = None,
+    nonlinearity: analyses.Nonlinearity = False,
+    proportional_odds: analyses.ProportionalOdds = False,
+    effects: analyses.Effects = False,
+    odds_ratio: analyses.OddsRatio = None,
+    risks: analyses.Risks = None,
+    at: analyses.At = None,
+    table: analyses.PaperTable = False,
+    diagnostics: analyses.Diagnostics = False,
+    influence: analyses.Influence = None,
+    intervals: analyses.Intervals = None,
     # The target
     family: Annotated[str | None, option("NAME", "binary, multinomial, ordinal or conditional.")] = None,
     positive: Annotated[str | None, option("LABEL", "The label that is the event.")] = None,
@@ -98,13 +122,22 @@ def fit(
     replace: Annotated[bool | None, typer.Option("--replace", help="sgd: draw rows with replacement.")] = None,
 ) -> None:
     """Fit a model to a file and print its summary."""
-    model = fit_model(file, formula, **_library_options(context.params))
+    options = _library_options(context.params)
+    check_assessment(context.params)
+    model = fit_model(file, formula, **options)
+    assessed = assess(model, context.params)
+    extra = analyses.run(model, context.params, lambda other: fit_model(file, other, **options))
     result = model.to_dict(ci) if json else model.summary(ci)
     if save:
         model.save(save)
     if trace:
         write_table(model.trace(), trace, inputs=(*model.sources, *filter(None, [save])))
-    (show_json if json else show)(result)
+    if report:
+        model.report(report, **assessed)
+    if isinstance(result, dict):
+        show_json(result | extra.values() | {name: each.to_dict() for name, each in assessed.items()})
+    else:
+        show("\n\n".join(map(str, [result, *extra.pages(), *assessed.values()])))
 
 
 def _library_options(arguments: Mapping[str, Any]) -> dict[str, Any]:
