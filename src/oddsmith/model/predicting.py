@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 lazy import polars as pl
 
@@ -21,15 +21,21 @@ lazy from oddsmith.inference.prediction import (
     predict_batch,
     scoring_batches,
 )
-lazy from oddsmith.tables import Batch, Data
+lazy from oddsmith.model.dask_frames import lazy_probabilities
+lazy from oddsmith.tables import Batch, Data, is_dask_frame
 
 
 class Predicting(Fitted):
     """Columns are matched by name. `reading` takes the file options of `fit`, such as `sheet` and `encoding`."""
 
     def predict_proba(self, data: Data, **reading: Any) -> pl.DataFrame:
-        """A column per class and a row per input row, which is null where it has a missing value or an unseen level."""
+        """A column per class and a row per input row, which is null where it has a missing value or an unseen level.
+
+        A Dask DataFrame gives a lazy one, with the same index.
+        """
         estimate = self._estimate
+        if is_dask_frame(data):
+            return cast("pl.DataFrame", lazy_probabilities(estimate, data, self._read_options(reading)))
         return self._predict(
             data, reading, input_names(estimate), lambda _, each: by_class(estimate, each.probabilities())
         )
