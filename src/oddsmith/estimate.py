@@ -1,5 +1,6 @@
 """A fitted model as plain data: all that printing, predicting and exporting need, and no rows."""
 
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -79,6 +80,8 @@ class Covariance(Struct, frozen=True, kw_only=True, eq=False):
     kind: CovarianceKind = "model"
     degrees_of_freedom: int | None = None
     """Of the t distribution that tests and bounds use; None for the normal distribution."""
+    design_effect: float = 1.0
+    """By how much robust errors widen the likelihood-ratio bounds and tests of separated terms, as a variance."""
 
 
 class Profile(Struct, frozen=True, kw_only=True, eq=False):
@@ -141,6 +144,10 @@ class Estimate(Struct, frozen=True, kw_only=True, eq=False):
     profile: Profile | None = None
     """The default profile, once it has been computed."""
     penalty: Penalty | None = None
+    intercept_shift: float = 0.0
+    """What FLIC added to Firth's intercept. It is already in `intercepts`."""
+    influential: int = 0
+    """The rows with a Cook's distance over 1. Only small binary fits count them."""
 
     rows: RowCounts
     log_likelihood: float
@@ -168,6 +175,21 @@ class Estimate(Struct, frozen=True, kw_only=True, eq=False):
             return Parameters(names * repeats, values[:, first:].T.ravel(), columns * repeats, classes)
         cuts = [f"{labels[k]}|{labels[k + 1]}" for k in range(len(self.cuts))]
         return Parameters(names + cuts, np.append(values, self.cuts), columns + [None] * len(cuts), None)
+
+    def positions(self, columns: Sequence[int]) -> list[int]:
+        """The places in `parameters` of these design columns, in every linear predictor."""
+        stride = self.blueprint.width + self.has_intercept
+        predictors = range(len(self.intercepts) - self.first_estimated_class)
+        return [k * stride + self.has_intercept + column for k in predictors for column in columns]
+
+    @property
+    def robust(self) -> bool:
+        """Whether the errors come from a sandwich or the jackknife."""
+        return self.covariance is not None and self.covariance.kind != "model"
+
+    @property
+    def degrees_of_freedom(self) -> int | None:
+        return None if self.covariance is None else self.covariance.degrees_of_freedom
 
     @property
     def total_weight(self) -> float:

@@ -5,7 +5,7 @@ from msgspec import structs
 
 from oddsmith.engines import Engine
 from oddsmith.errors import OddsmithError
-from oddsmith.estimate import Covariance, Estimate, Penalty, RowCounts
+from oddsmith.estimate import Covariance, CovarianceKind, Estimate, Penalty, RowCounts
 from oddsmith.estimation.optimum import Columns, Optimum, Request, check_size, find_optimum
 from oddsmith.families import Binary, Conditional, Family, Multinomial, Ordinal
 from oddsmith.fitting.options import refuse_unknown
@@ -13,7 +13,11 @@ from oddsmith.fitting.reading import Setup
 from oddsmith.formulas import Blueprint
 from oddsmith.inference.table import is_large, profiles_by_default
 from oddsmith.records import Floats, Note
+lazy from oddsmith.inference.flic import intercept_shift
+lazy from oddsmith.inference.influence import row_figures
+lazy from oddsmith.inference.sandwich import robust_covariance
 
+_CHECKED_FOR_INFLUENCE = 50_000  # rows x coefficients
 MOST_PENALISED_COEFFICIENTS = 5_000_000
 
 
@@ -71,6 +75,23 @@ def solve(
     return find_optimum(engine, family_of(setup), blueprint.intercept, columns, request)
 
 
+def _errors(setup: Setup, optimum: Optimum) -> tuple[Covariance | None, tuple[Note, ...]]:
+    options = setup.options
+    if (model := optimum.covariance) is None:
+        return None, ()
+    kind: CovarianceKind = "cluster" if options.cluster else "survey" if options.sampling_weights else options.cov
+    return (Covariance(matrix=model), ()) if kind == "model" else robust_covariance(optimum, kind)
+
+
+def _count_influential(setup: Setup, optimum: Optimum) -> int:
+    """Only a small table is searched, where it costs next to nothing and one row can matter most."""
+    small = optimum.problem.likelihood.engine.rows * len(optimum.raw) <= _CHECKED_FOR_INFLUENCE
+    if not small or setup.family != "binary" or optimum.solver_covariance is None or optimum.unbounded:
+        return 0
+    distances = row_figures(optimum, survey=setup.options.sampling_weights is not None)["cooks_distance"]
+    return int(np.count_nonzero(distances > 1))
+
+
 def assemble(setup: Setup, blueprint: Blueprint, optimum: Optimum, rows: RowCounts, means: Floats) -> Estimate:
     """`means` are those of every design column, the aliased too."""
     options = setup.options
@@ -82,7 +103,10 @@ def assemble(setup: Setup, blueprint: Blueprint, optimum: Optimum, rows: RowCoun
         penalty = Penalty(
             l1=optimum.l1, l2=optimum.l2, standardize=options.standardize, held_out_loss=optimum.held_out_loss
         )
-    covariance = optimum.covariance
+    covariance, notes = _errors(setup, optimum)
+    shift, log_likelihood = 0.0, float(optimum.log_likelihood)
+    if options.flic and optimum.method == "firth":
+        shift, log_likelihood = intercept_shift(optimum)
     estimate = Estimate(
         family=setup.family,
         method=optimum.method,
@@ -93,22 +117,24 @@ def assemble(setup: Setup, blueprint: Blueprint, optimum: Optimum, rows: RowCoun
         roles=setup.roles,
         na=None if options.reading.na is None else tuple(options.reading.na),
         has_intercept=optimum.problem.intercept,
-        intercepts=intercepts,
+        intercepts=intercepts + shift,
+        intercept_shift=shift,
+        influential=_count_influential(setup, optimum),
         slopes=np.ascontiguousarray(slopes.T),
         cuts=optimum.extra,
         means=means[optimum.kept],
-        covariance=None if covariance is None else Covariance(matrix=covariance),
+        covariance=covariance,
         separated=optimum.separated,
         unbounded=optimum.unbounded,
         penalty=penalty,
         rows=rows,
-        log_likelihood=float(optimum.log_likelihood),
+        log_likelihood=log_likelihood,
         null_log_likelihood=float(optimum.null_log_likelihood),
         converged=bool(optimum.converged),
         iterations=int(optimum.iterations),
-        notes=(*setup.notes, *blueprint.notes, *optimum.notes),
+        notes=(*setup.notes, *blueprint.notes, *optimum.notes, *notes),
     )
-    if not (profiles_by_default(estimate) and is_large(estimate)):
+    if estimate.robust or not (profiles_by_default(estimate) and is_large(estimate)):
         return estimate
     scope = "only the separated terms have profile-likelihood bounds and tests, and the others Wald's"
     message = (

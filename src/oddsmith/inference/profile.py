@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from oddsmith.estimate import Profile
+from oddsmith.estimate import Covariance, Profile
 from oddsmith.estimation.maximum import no_convergence
 from oddsmith.estimation.optimum import Optimum
 from oddsmith.inference.refits import ACCURATE, Held, Refits
@@ -20,8 +20,8 @@ class _Profile:
     """One parameter's profile, and the refits made along it."""
 
     def __init__(self, refits: Refits, position: int, error: float) -> None:
-        self._refits, self._position, self._error = refits, position, error
-        self._made = [refits.peak([position])]
+        self._refits, self._row, self._error = refits, np.eye(1, len(refits.optimum.raw), position), error
+        self._made = [refits.peak(self._row)]
         self.estimate = float(self._made[0].values[0])
         self._may_branch = False
 
@@ -34,7 +34,7 @@ class _Profile:
             ]
             last = max(inward, key=lambda held: abs(held.values[0] - self.estimate))
             starts = list({id(held): held for held in (starts[0], last, self._made[0])}.values())
-        found = [self._refits.hold([self._position], np.array([value]), start, accuracy) for start in starts]
+        found = [self._refits.hold(self._row, np.array([value]), start, accuracy) for start in starts]
         self._made.append(min(found, key=lambda held: held.rise))
         return self._made[-1]
 
@@ -65,16 +65,24 @@ class _Profile:
         raise no_convergence()
 
 
-def profile_likelihood(optimum: Optimum, positions: Sequence[int], level: float, stretch: float = 1.0) -> Profile:
-    """Bounds and signed roots for these raw parameters. `stretch` is the root of a design effect to widen them by."""
-    refits, root = Refits(optimum), critical_value(level) * stretch
+def profile_likelihood(
+    optimum: Optimum, positions: Sequence[int], level: float, errors: Covariance | None = None, shift: float = 0.0
+) -> Profile:
+    """Bounds and signed roots for these raw parameters.
+
+    Robust `errors` widen them by their design effect and their t distribution. `shift` moves the intercept's.
+    """
+    stretch, freedom = (math.sqrt(errors.design_effect), errors.degrees_of_freedom) if errors else (1.0, None)
+    refits, root = Refits(optimum), critical_value(level, freedom) * stretch
     covariance = optimum.covariance
     assert covariance is not None
 
     def profile_one(position: int) -> tuple[float, float, float]:
         profile = _Profile(refits, position, math.sqrt(covariance[position, position]))
-        low, high = profile.bound(-root), profile.bound(root)
-        return low, high, math.copysign(math.sqrt(2 * profile.at(0, 1e-14).rise), profile.estimate) / stretch
+        moved = 0.0 if position else shift
+        low, high = profile.bound(-root) + moved, profile.bound(root) + moved
+        size = math.sqrt(2 * profile.at(-moved, 1e-14).rise)
+        return low, high, math.copysign(size, profile.estimate + moved) / stretch
 
     low, high, statistic = np.array(refits.each("Profiling the likelihood", profile_one, positions)).reshape(-1, 3).T
     return Profile(level=level, positions=tuple(positions), low=low, high=high, statistic=statistic)

@@ -1,7 +1,7 @@
 """The same problem solved again with some coefficients held: the step behind profiles and likelihood-ratio tests."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -51,21 +51,21 @@ class Refits:
         self._lowest = self._objective.at(optimum.parameters).loss
         self._hessian = whole_hessian(optimum.problem.likelihood)
 
-    def peak(self, positions: Sequence[int]) -> Held:
-        values = self.optimum.raw[list(positions)]
+    def peak(self, rows: Floats) -> Held:
+        values = rows @ self.optimum.raw
         return Held(values, self.optimum.parameters, 0.0, np.zeros(len(values)), self._inverse)
 
     def hold(
         self,
-        positions: Sequence[int],
+        rows: Floats,
         values: Floats,
         near: Held | None = None,
         accuracy: float = ACCURATE,
         depth: int = 0,
     ) -> Held:
-        """Refit with these raw parameters at these values, starting from a refit of the same positions."""
-        near = near or self.peak(positions)
-        objective = Constrained(self._objective, self.optimum.problem.raw_rows[list(positions)])
+        """Refit with `rows @ raw parameters` at these values, starting from a refit with the same rows."""
+        near = near or self.peak(rows)
+        objective = Constrained(self._objective, rows @ self.optimum.problem.raw_rows)
         start = near.parameters + (values - near.values) @ objective.tangents(near.inverse)
         budget = Budget(relative=1e-16, absolute=accuracy, steps=150)
         if self._hessian == EXACT and not self._firth:
@@ -78,8 +78,18 @@ class Refits:
             return Held(values, solution.parameters, max(solution.loss - self._lowest, 0), slopes, inverse)
         if depth == _MOST_HALVINGS:
             raise no_convergence()
-        halfway = self.hold(positions, (values + near.values) / 2, near, 1e-3, depth + 1)
-        return self.hold(positions, values, halfway, accuracy, depth + 1)
+        halfway = self.hold(rows, (values + near.values) / 2, near, 1e-3, depth + 1)
+        return self.hold(rows, values, halfway, accuracy, depth + 1)
+
+    def rise_at_zero(self, rows: Floats) -> float:
+        """Half the likelihood-ratio statistic. Firth's objective can have several valleys, so it is tried twice."""
+        peak, zeros = self.peak(rows), np.zeros(len(rows))
+        rise = self.hold(rows, zeros, peak, 1e-12).rise
+        if self._firth and self.optimum.unbounded:
+            null = self.optimum.problem.likelihood.null()
+            start = replace(peak, values=rows @ self.optimum.problem.basis.to_raw(null), parameters=null)
+            rise = min(rise, self.hold(rows, zeros, start, 1e-12).rise)
+        return rise
 
     def each[T, R](self, description: str, function: Callable[[T], R], items: Sequence[T]) -> list[R]:
         """Run many refits, with progress, and side by side where that pays."""

@@ -1,6 +1,6 @@
 """The table of coefficients: estimates, errors, tests, bounds and odds ratios."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import polars as pl
@@ -16,6 +16,8 @@ PROFILE_BUDGET = 10**8
 
 
 def profiles_by_default(estimate: Estimate) -> bool:
+    if estimate.robust:
+        return bool(estimate.unbounded)
     return estimate.family == "binary" and estimate.method == "firth" and estimate.covariance is not None
 
 
@@ -29,8 +31,7 @@ def default_profile_positions(estimate: Estimate) -> tuple[int, ...]:
         return ()
     if is_large(estimate):
         return estimate.separated
-    robust = estimate.covariance is not None and estimate.covariance.kind != "model"
-    return estimate.unbounded if robust else tuple(range(len(estimate.parameters.values)))
+    return estimate.unbounded if estimate.robust else tuple(range(len(estimate.parameters.values)))
 
 
 def coefficient_figures(estimate: Estimate, level: float, profile: Profile | None = None) -> dict[str, Floats]:
@@ -66,7 +67,7 @@ def trace_table(trace: Trace) -> pl.DataFrame:
     return pl.DataFrame(figures, dict.fromkeys(figures, pl.Float64)).with_row_index("step")
 
 
-def as_table(labels: Mapping[str, list[str]], figures: Mapping[str, Floats]) -> pl.DataFrame:
+def as_table(labels: Mapping[str, Sequence[str | None]], figures: Mapping[str, Floats]) -> pl.DataFrame:
     """Columns of text and then of figures, null where those are not finite."""
     columns = [pl.Series(name, texts, pl.String) for name, texts in labels.items()]
     for name, numbers in figures.items():

@@ -56,11 +56,15 @@ def joint_test(estimates: Floats, covariance: Floats, degrees_of_freedom: int | 
     if not (errors > 0).all():
         return math.nan, math.nan
     scaled = estimates / errors
-    solution, _, rank, _ = np.linalg.lstsq(covariance / np.outer(errors, errors), scaled)
+    solution, _, rank, _ = np.linalg.lstsq(covariance / np.outer(errors, errors), scaled, rcond=1e-13)
     if rank < count:
         return math.nan, math.nan
     statistic = float(scaled @ solution)
-    tail = (
-        chdtrc(count, statistic) if degrees_of_freedom is None else fdtrc(count, degrees_of_freedom, statistic / count)
-    )
-    return statistic, float(tail)
+    return statistic, joint_p_value(statistic, count, degrees_of_freedom)
+
+
+def joint_p_value(statistic: float, count: int, degrees_of_freedom: int | None = None) -> float:
+    """The upper tail of chi-squared or, with degrees of freedom, of F at the statistic divided by `count`."""
+    if degrees_of_freedom is None:
+        return float(chdtrc(count, statistic))
+    return float(fdtrc(count, degrees_of_freedom, statistic / count))

@@ -58,6 +58,11 @@ class Describing(Fitted):
         estimate = self._estimate
         if ci == "wald" or estimate.covariance is None:
             return None
+        if ci == "profile" and estimate.robust:
+            raise OddsmithError(
+                "The profile likelihood assumes independent, equally weighted rows, which cov, cluster and "
+                'sampling_weights deny. Leave out ci="profile": bounds then come from the robust errors.'
+            )
         default = default_profile_positions(estimate)
         positions = default if ci is None else tuple(range(len(estimate.covariance.matrix)))
         if not positions:
@@ -65,7 +70,7 @@ class Describing(Fitted):
         if (stored := estimate.profile) is not None and (stored.positions, stored.level) == (positions, level):
             return stored
         training = self._need_training("A profile-likelihood interval", 'ask for ci="wald"')
-        profile = profile_likelihood(training.optimum, positions, level)
+        profile = profile_likelihood(training.optimum, positions, level, estimate.covariance, estimate.intercept_shift)
         if (positions, level) == (default, DEFAULT_LEVEL):
             self._estimate = replace(estimate, profile=profile)
         return profile

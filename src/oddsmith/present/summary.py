@@ -7,6 +7,7 @@ import polars as pl
 from msgspec.structs import asdict
 
 from oddsmith.estimate import Estimate
+from oddsmith.inference.cautions import cautions
 from oddsmith.present.summary_page import Bullets, Facts, Grid, Page
 from oddsmith.present.summary_terms import odds_ratio_grids
 
@@ -47,7 +48,7 @@ def summarize(estimate: Estimate, level: float) -> Page:
     ]
     parts: list[Facts | Grid | Bullets] = [Facts(facts), *odds_ratio_grids(estimate, level)]
     parts.append(Facts([("On the training rows", _figures(estimate))]))
-    if notes := [_clipped(note.message) for note in estimate.notes]:
+    if notes := [*map(_clipped, [*(note.message for note in estimate.notes), *cautions(estimate)])]:
         rest = [f"{len(notes) - MAX_NOTES:,} more are in to_dict() and --json."] if len(notes) > MAX_NOTES else []
         parts.append(Bullets("Notes", notes[:MAX_NOTES] + rest))
     return Page(f"{TITLES[estimate.family]} of {estimate.target.column.name}", parts)
@@ -70,6 +71,7 @@ def plain_values(estimate: Estimate, coefficients: pl.DataFrame) -> dict[str, An
         "covariance": estimate.covariance and estimate.covariance.kind,
         "penalty": estimate.penalty and asdict(estimate.penalty),
         "coefficients": coefficients.to_dicts(),
+        "cautions": cautions(estimate),
         "notes": [asdict(note) for note in estimate.notes],
     }
 
@@ -118,6 +120,8 @@ def _classes(estimate: Estimate) -> str:
 
 def _method(estimate: Estimate) -> str:
     text = _penalty(estimate) if estimate.method == "penalized" else METHODS[estimate.method]
+    if estimate.intercept_shift:
+        text += ", with the intercept corrected (FLIC)"
     if not estimate.converged:
         text += ", stopped short of the optimum"
     if (covariance := estimate.covariance) is None:

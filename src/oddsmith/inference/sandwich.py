@@ -1,0 +1,107 @@
+"""Robust, clustered and survey errors."""
+
+from functools import partial
+
+import numpy as np
+
+from oddsmith.engines import Sums
+from oddsmith.errors import OddsmithError
+from oddsmith.estimate import Covariance, CovarianceKind
+from oddsmith.estimation.optimum import Optimum
+from oddsmith.families import Block, Family
+from oddsmith.inference import meat
+from oddsmith.inference.row_terms import row_terms
+from oddsmith.linalg import Cholesky
+from oddsmith.parallel import serial_blas
+from oddsmith.records import Floats, Note
+lazy from oddsmith.inference.jackknife import jackknife
+
+FEW_CLUSTERS = 50
+
+
+def robust_covariance(optimum: Optimum, kind: CovarianceKind) -> tuple[Covariance, tuple[Note, ...]]:
+    """The covariance of the raw parameters. Under 50 clusters, "cluster" becomes "jackknife"."""
+    assert optimum.solver_covariance is not None
+    bread, freedom, notes = optimum.solver_covariance, None, []
+    with serial_blas(), np.errstate(all="ignore"):
+        if kind != "cluster":
+            matrix = bread @ _row_meat(optimum, kind) @ bread
+        else:
+            engine = optimum.problem.likelihood.engine
+            clusters, pieces = meat.find_clusters(engine)
+            if (count := len(clusters)) < 2:
+                raise OddsmithError("All the rows used lie in one cluster. Leave cluster out, or name finer groups.")
+            if count >= FEW_CLUSTERS:
+                scorer = partial(_scores, optimum.problem.family, optimum.parameters, None)
+                matrix = bread @ meat.over_clusters(engine, scorer, len(bread), pieces) @ bread * count / (count - 1)
+            else:
+                matrix, needed = jackknife(optimum, clusters)
+                kind, freedom = "jackknife", count - 1
+                if needed:
+                    message = (
+                        f"Without any one of {needed} of the {count} clusters, some coefficient has no finite estimate. "
+                        "Its error rests on that cluster alone and is only approximate."
+                    )
+                    notes.append(Note("cluster", message))
+        matrix, design_effect = optimum.problem.basis.covariance(matrix), 1.0
+        if optimum.unbounded:
+            matrix, design_effect = _mended(matrix, optimum)
+            message = (
+                "Robust errors collapse on a separated term, so such terms keep their profile-likelihood bounds and "
+                f"tests, widened by the other terms' design effect of {design_effect:.2f}."
+            )
+            notes.append(Note("robust", message))
+    covariance = Covariance(
+        matrix=(matrix + matrix.T) / 2, kind=kind, degrees_of_freedom=freedom, design_effect=design_effect
+    )
+    return covariance, tuple(notes)
+
+
+def _scores(family: Family, parameters: Floats, bread: Floats | None, tile: Block) -> Floats:
+    """Given the bread, as a fit without each row would see them."""
+    terms = row_terms(family, tile, parameters)
+    return terms.scores(terms.slopes() if bread is None else terms.left_out(terms.spread(bread))[1])
+
+
+def _count_units(survey: bool, block: Block) -> Sums:
+    counts = np.ones(len(block)) if survey else block.counts()
+    return (float((counts if block.strata is None else counts[block.stratum_starts]).sum()),)
+
+
+def _row_meat(optimum: Optimum, kind: CovarianceKind) -> Floats:
+    family, engine, size = optimum.problem.family, optimum.problem.likelihood.engine, len(optimum.parameters)
+    if kind == "HC3" and family.name == "conditional":
+        raise OddsmithError(
+            'cov="HC3" needs the leverage of single rows, which a conditional model lacks: it compares whole strata. '
+            'Use cov="HC1", or name the strata in cluster.'
+        )
+    scorer = partial(_scores, family, optimum.parameters, optimum.solver_covariance if kind == "HC3" else None)
+    result = meat.over_rows(engine, scorer, size, survey=kind == "survey")
+    if kind not in ("HC1", "survey"):
+        return result
+    units: float = engine.sum(partial(_count_units, kind == "survey"))[0]
+    if units <= (spent := size if kind == "HC1" else 1):
+        raise OddsmithError(
+            f"{kind} errors need more than {spent:,} independent rows or strata, and there are {units:g}. "
+            "Use fewer columns, or the model's own errors."
+        )
+    return result * units / (units - spent)
+
+
+def _mended(robust: Floats, optimum: Optimum) -> tuple[Floats, float]:
+    """Give the separated parameters the model's variance, times the others' mean design effect if that is over 1."""
+    model = optimum.covariance
+    assert model is not None
+    lost = np.array(optimum.unbounded)
+    sound = np.delete(np.arange(len(model)), lost)
+    if not len(sound):
+        return model, 1.0
+    effect = max(1.0, float(np.mean(robust.diagonal()[sound] / model.diagonal()[sound])))
+    # Under the model every parameter is a regression on the sound ones plus an independent part.
+    links = Cholesky(model[np.ix_(sound, sound)]).solve(model[:, sound])
+    links[sound] = np.eye(len(sound))
+    own = model - links @ model[sound]
+    own[sound], own[:, sound] = 0, 0
+    mended = links @ robust[np.ix_(sound, sound)] @ links.T + effect * own
+    mended[lost, lost] = np.maximum(mended[lost, lost], effect * model[lost, lost])
+    return mended, effect
