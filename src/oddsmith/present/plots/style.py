@@ -17,6 +17,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.text import Text
 from matplotlib.ticker import FuncFormatter, LogFormatterSciNotation, NullFormatter
 
@@ -129,7 +130,7 @@ def fonts() -> list[str]:
 
 
 def _new_figure(size: tuple[float, float]) -> Figure:
-    return Picture(figsize=size, layout="constrained", facecolor="white")
+    return Picture(figsize=size, layout=ConstrainedLayoutEngine(w_pad=0.1, h_pad=0.07), facecolor="white")
 
 
 def _prepare(ax: Axes) -> None:
