@@ -158,6 +158,17 @@ def test_the_calibration_curve_finds_a_bend():
     assert curve["observed"].to_numpy() == pytest.approx(truth, abs=0.03)
 
 
+def test_a_wild_row_leaves_the_calibration_finite(draw):
+    model, test = oddsmith.fit(draw(200), "y ~ a"), draw(300, 1)
+    before = model.evaluate(test[1:])
+    test[0, "a"], test[0, "y"] = 1e100, 1
+    after = model.evaluate(test)
+    # The row is predicted with certainty and rightly, so it adds nothing to either likelihood.
+    for name in ("calibration_intercept", "calibration_slope"):
+        assert after[name] == pytest.approx(before[name], abs=1e-6)
+    assert after.curves_of().calibration["observed"].is_between(0, 1).all()
+
+
 def test_the_cheapest_cut_matches_a_search(draw):
     model, test = oddsmith.fit(draw(200), "y ~ a + b"), draw(300, 1)
     result = model.evaluate(test, costs={"false_positive": 1, "false_negative": 4})

@@ -46,12 +46,13 @@ def test_each_fold_is_a_fresh_fit(draw, formula, options):
     assert result["auc"] == pytest.approx(metrics.roc_auc_score(y, p))
 
 
-def test_the_bootstrap_matches_a_loop_over_scikit_learn(draw):
-    table = draw(200)
+@pytest.mark.parametrize("rows", [200, 3000])
+def test_the_bootstrap_matches_a_loop_over_scikit_learn(draw, rows):
+    table = draw(rows)
     X, y = table.select("a", "b").to_numpy(), table["y"].to_numpy()
     peer, gaps = LogisticRegression(alpha=0, solver="newton-cholesky", tol=1e-12), []
     for index in range(10):
-        drawn = np.random.default_rng([3, index]).integers(200, size=200)
+        drawn = np.random.default_rng([3, index]).integers(rows, size=rows)
         eta = peer.fit(X[drawn], y[drawn]).decision_function(X)
         auc = metrics.roc_auc_score(y[drawn], eta[drawn]) - metrics.roc_auc_score(y, eta)
         gaps.append((auc, 1 - peer.fit(eta[:, None], y).coef_[0, 0]))
@@ -129,6 +130,13 @@ def test_a_separated_resample_falls_back_to_firth_unless_forbidden():
     assert oddsmith.fit(table).validate("loo").resampling.firth == 2
     strict = oddsmith.fit(table, method="mle").validate("loo")
     assert (strict.n, strict.unscored) == (8, {"failed_fit": 2})
+
+
+def test_counts_equal_their_expanded_rows_when_each_resample_chooses_a_penalty(draw):
+    table = draw(40)
+    short = oddsmith.fit(table, "y ~ a + b", weights="w", l2="cv").validate(bootstrap=3)
+    long = oddsmith.fit(table[np.repeat(np.arange(40), table["w"])], "y ~ a + b", l2="cv").validate(bootstrap=3)
+    assert short.figures == pytest.approx(long.figures, abs=1e-5)
 
 
 def test_the_seed_decides_the_resamples(draw):

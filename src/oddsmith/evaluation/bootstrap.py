@@ -75,7 +75,7 @@ def bootstrap_performance(estimate: Estimate, training: Training, rule: Rule, co
     options, urn = training.setup.options, Urn(training.rows)
     if urn.copies is not None and "cv" in (options.l1, options.l2):
         # The folds that choose a penalty may part a row's own copies, but never the bootstrap's copies of one.
-        training = replace(training, rows=replace(training.rows, counts=None).take(urn.copies))
+        training = replace(training, held=replace(training.rows, counts=None).take(urn.copies))
         urn = Urn(training.rows)
     own, refit = training_scores(estimate, training.rows), Refitter(training, drawn=True)
     apparent = measure(in_chunks(own), rule).figures

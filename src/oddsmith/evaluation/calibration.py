@@ -8,7 +8,7 @@ import polars as pl
 
 from oddsmith.engines import Engine, in_memory
 from oddsmith.evaluation.ranking import NORMAL_95
-from oddsmith.evaluation.scored import Chunk
+from oddsmith.evaluation.scored import Chunk, Scored
 from oddsmith.families import Binary, Block
 from oddsmith.families.binary import expit
 from oddsmith.formulas.expressions import Value
@@ -21,6 +21,7 @@ from oddsmith.solvers import EXACT, Budget, Likelihood, Solution, newton
 from oddsmith.solvers.objective import NotFiniteError
 
 _CURVE_POINTS = 100
+_BINS, _WIDEST_BIN = 600, 0.04
 _FAINT_RIDGE = 1e-3  # keeps the curve finite where the scores separate the classes
 
 
@@ -34,7 +35,7 @@ class _Chunked(Engine):
         return parallel_map(lambda make: function(make()), self._makers)
 
     def map(self, function: Callable[[Block], Block]) -> Engine:
-        return _Chunked([lambda make=make: function(make()) for make in self._makers])  # type: ignore[misc]
+        return _Chunked([lambda make=make: function(make()) for make in self._makers])
 
 
 def _line_block(chunk: Chunk) -> Block:
@@ -53,12 +54,26 @@ def _minimum(likelihood: Likelihood, starts: Sequence[Sequence[float]], toleranc
     with np.errstate(all="ignore"):
         for start in starts:
             try:
-                solution = newton(likelihood, np.array(start), EXACT, Budget(relative=tolerance, steps=100))
+                solution = newton(likelihood, np.array(start), EXACT, Budget(absolute=tolerance, steps=100))
             except NotFiniteError, np.linalg.LinAlgError:
                 continue
             if solution.converged:
                 return solution
     return None
+
+
+def binned(scored: Scored) -> Scored:
+    """Many rows as the means of narrow bins, which moves the calibration line by about 1e-5: enough for a resample."""
+    scores, weights = scored.scores, scored.weights
+    low = scores.min()
+    width = (scores.max() - low) / (_BINS - 1)
+    if len(scored) < 4 * _BINS or not 0 < width < _WIDEST_BIN:
+        return scored
+    cells = ((scores - low) / width).astype(np.intp) * 2 + scored.y
+    sizes = np.bincount(cells, weights).astype(float)
+    filled = np.flatnonzero(sizes)
+    sums = np.bincount(cells, scores if weights is None else scores * weights)
+    return Scored(sums[filled] / sizes[filled], filled % 2, sizes[filled])
 
 
 def calibration_line(chunks: Sequence[Chunk], *, has_slope: bool, tolerance: float) -> tuple[float, float]:
@@ -78,14 +93,14 @@ def smooth_curve(log_odds: Floats, others: Floats, events: Floats) -> pl.DataFra
     weights = others + events
     rarer = min(others.sum(), events.sum())
     shares = [0.1, 0.5, 0.9] if rarer < 100 else [0.05, 0.35, 0.65, 0.95]
-    ends = log_odds.min(), log_odds.max()
+    ends = float(log_odds.min()), float(log_odds.max())
     empty = pl.DataFrame(schema=dict.fromkeys(("predicted", "observed", "low", "high"), pl.Float64))
     if ends[1] - ends[0] < 1e-6:
         return empty
-    knots = np.unique(counted_quantiles(log_odds, weights, shares).round(6)) if len(log_odds) > 4 else ends
-    basis = natural_basis(Value("x"), list(knots if len(knots) > 1 else ends))
+    knots = np.unique(counted_quantiles(log_odds, weights, shares).round(6)).tolist() if len(log_odds) > 4 else []
+    basis = natural_basis(Value("x"), knots if len(knots) > 1 else ends)
     # Even steps in probability and in log odds, so that the curve is smooth on either axis.
-    chances = np.linspace(*expit(np.array(ends)), _CURVE_POINTS // 2).clip(1e-300, 1 - 1e-16)
+    chances = np.linspace(expit(log_odds).min(), expit(log_odds).max(), _CURVE_POINTS // 2).clip(1e-300, 1 - 1e-16)
     grid = np.unique(
         np.append(np.linspace(*ends, _CURVE_POINTS // 2), np.log(chances / (1 - chances))[1:-1]).clip(*ends)
     )
@@ -96,7 +111,9 @@ def smooth_curve(log_odds: Floats, others: Floats, events: Floats) -> pl.DataFra
     bins, points = np.split(columns, [len(log_odds)])
     block = Block(Dense(np.vstack([bins, bins])), np.repeat([0, 1], len(bins)), np.append(others, events))
     ridge = np.full(columns.shape[1], _FAINT_RIDGE)
-    fit = _minimum(Likelihood(in_memory(block), Binary(), True, ridge), [[0.0] * len(ridge)], 1e-12)
+    fit = _minimum(
+        Likelihood(in_memory(block), Binary(), True, ridge), [[0.0] * len(ridge)], 1e-12 * float(weights.sum())
+    )
     if fit is None or fit.last.inverse is None:
         return empty
     middle = points @ fit.parameters

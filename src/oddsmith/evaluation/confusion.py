@@ -8,12 +8,13 @@ from oddsmith.evaluation.decisions import Rule
 from oddsmith.evaluation.results import Figures
 from oddsmith.evaluation.scored import Scored
 from oddsmith.families.binary import expit, softplus_and_slope
-from oddsmith.records import Floats
+from oddsmith.records import Floats, Integers, Mask
 
 
 def row_sums(scored: Scored, rule: Rule) -> tuple[Floats, Floats]:
     """The confusion table, and the summed log loss, Brier score and ranked probability score."""
     scores, y, count = scored.scores, scored.y, rule.classes
+    chosen: Integers | Mask
     if rule.threshold is not None:
         losses, misses = softplus_and_slope(scores * (1.0 - 2.0 * y))
         sums = [scored.total(losses), scored.total(misses * misses), 0.0]

@@ -13,6 +13,7 @@ from oddsmith.records import Floats
 
 THRESHOLDS = np.arange(1, 100) / 100
 _GROUPS = 10
+_CERTAIN = 36.0  # log odds beyond which a probability is 0 or 1 to a reader, and would only drag the smooth curve
 # Shares of the ROC curve's length at which a point is kept: the first score, and a hair under each thousandth.
 _STATIONS = np.append(1e-300, (np.arange(1, 1001) - 1e-7) / 1000)
 
@@ -32,7 +33,7 @@ class Outline:
         ranking, false, true = step
         log_odds = -ranking[0]
         chances, weights = expit(log_odds), ranking[1] + ranking[2]
-        sums = np.cumsum([weights * log_odds, weights * chances], axis=1) + self._sums
+        sums = np.cumsum([weights * log_odds.clip(-_CERTAIN, _CERTAIN), weights * chances], axis=1) + self._sums
         self._sums = sums[:, -1:].copy()
         self._squares += float(ranking[-2:].sum())
 

@@ -10,19 +10,19 @@ import polars as pl
 
 from oddsmith.engines import add_up
 from oddsmith.estimate import Estimate
-from oddsmith.evaluation.calibration import calibration_line
+from oddsmith.evaluation.calibration import binned, calibration_line
 from oddsmith.evaluation.confusion import class_rates, defined_mean, row_sums, table_figures
 from oddsmith.evaluation.curves import CurvesByLabel, Outline
 from oddsmith.evaluation.decisions import CheapestCut, Rule
 from oddsmith.evaluation.ranking import Discrimination, descend, ranked_pieces
 from oddsmith.evaluation.results import Basis, Decision, Figures, Performance
-from oddsmith.evaluation.scored import Chunk, Scored
+from oddsmith.evaluation.scored import Chunk, Scored, in_chunks
 from oddsmith.evaluation.shelf import ROOM, Shelf
 from oddsmith.parallel import parallel_map, serial_blas
 from oddsmith.records import Floats, Note
 
-# Of the calibration fits' loss. A resample's only has to be small beside the bootstrap's own noise.
-_TOLERANCE, _RESAMPLE_TOLERANCE = 1e-13, 1e-7
+# Of the calibration fits' loss per row. A resample's only has to be small beside the bootstrap's own noise.
+_TOLERANCE, _RESAMPLE_TOLERANCE = 1e-13, 1e-8
 
 
 @dataclass
@@ -89,8 +89,9 @@ def measure(
     if binary:
         line = (0.0, 1.0) if event else (math.nan, math.nan)
         if event and not (calibrated and event.overlaps):
-            tolerance = _TOLERANCE if whole else _RESAMPLE_TOLERANCE
-            line = calibration_line(chunks, has_slope=event.overlaps, tolerance=tolerance)
+            tolerance = sum(totals) * (_TOLERANCE if whole else _RESAMPLE_TOLERANCE)
+            rows = chunks if whole else [part for chunk in chunks for part in in_chunks(binned(chunk()))]
+            line = calibration_line(rows, has_slope=event.overlaps, tolerance=tolerance)
         figures["calibration_intercept"], figures["calibration_slope"] = line
     return measured
 

@@ -90,7 +90,7 @@ class Step(NamedTuple):
 
 
 def descend(pieces: Iterator[Ranking]) -> Iterator[Step]:
-    above = np.zeros((2, 1))
+    above: Floats = np.zeros((2, 1))
     for ranking in pieces:
         if ranking.size:
             reached = ranking[1:3].cumsum(axis=1)

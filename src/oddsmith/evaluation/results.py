@@ -126,7 +126,7 @@ class Performance:
     def curves_of(self, label: object = None) -> Curves:
         """The curves of the event, or of the class with this label."""
         name = self.positive if label is None else str(label)
-        if name in self.curves:
+        if name is not None and name in self.curves:
             return self.curves[name]
         if not self.curves:
             raise OddsmithError("These rows have one class, so they give no curves. Use rows of at least two.")

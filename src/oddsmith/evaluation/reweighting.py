@@ -30,6 +30,8 @@ class Reweighting:
     """The design in the solver's coordinates, weighted as if each row's count were 1."""
     peak: Point
     weight: float
+    residuals: Floats | None
+    """Those of `block` at the peak, where they alone give the gradient."""
 
     @classmethod
     def of(cls, training: Training) -> Reweighting | None:
@@ -44,7 +46,10 @@ class Reweighting:
             block = block.with_matrix(Dense(np.asfortranarray(block.X.to_dense())))
         weight = float(block.counts().sum())
         unit = None if training.rows.sampling is None else block.counts() / (1 if counts is None else counts)
-        return cls(likelihood, replace(block, weights=unit), likelihood.at(optimum.parameters, EXACT), weight)
+        block, family = replace(block, weights=unit), likelihood.family
+        coefficients, extra = family.split(optimum.parameters)
+        residuals = None if family.extras else family.slopes(block, block.predictors(coefficients), extra).rows
+        return cls(likelihood, block, likelihood.at(optimum.parameters, EXACT), weight, residuals)
 
     def scores(self, counts: Floats, where: Integers | None) -> Floats | None:
         """The scores at these rows, or at all, of the fit to the rows counted so."""
@@ -55,7 +60,7 @@ class Reweighting:
             return None
         try:
             with np.errstate(all="ignore"):
-                parameters = self._climb(replace(self.likelihood, engine=engine))
+                parameters = self._climb(replace(self.likelihood, engine=engine), counts)
         except NotFiniteError, np.linalg.LinAlgError:
             return None
         if parameters is None:
@@ -64,11 +69,14 @@ class Reweighting:
         eta = (self.block if where is None else self.block.rows(where)).predictors(coefficients)
         return eta[0] if family.name == "binary" else family.probabilities(eta, extra)
 
-    def _climb(self, likelihood: Likelihood) -> Floats | None:
+    def _climb(self, likelihood: Likelihood, counts: Floats) -> Floats | None:
         peak = self.peak
         assert peak.inverse is not None and peak.information is not None
         share = float(likelihood.engine.class_totals.sum()) / self.weight
-        point = likelihood.at(peak.parameters)
+        if self.residuals is None:
+            point = likelihood.at(peak.parameters)
+        else:
+            point = Point(peak.parameters, np.inf, self.block.X.transposed_times(self.residuals * counts).ravel())
         step, inverse = -peak.inverse.solve(point.gradient) / share, None
         before, finite, fresh = np.inf, False, True
         for _ in range(_MOST_STEPS):

@@ -21,7 +21,7 @@ from oddsmith.fitting.screening import screen
 from oddsmith.fitting.training import Training
 from oddsmith.inference.prediction import input_names, predict_batch, predict_frame
 from oddsmith.progress import task
-from oddsmith.records import Floats, Note
+from oddsmith.records import Floats, Integers, Note
 from oddsmith.tables import UNSEEN, Batch, Number, Table, decode
 from oddsmith.tables.table import BATCH_BYTES
 from oddsmith.tables.terminal import quoted
@@ -89,7 +89,7 @@ class _Reader:
         self.tolerated += int(np.count_nonzero(faults.unseen & usable))
         return self._usable_rows(scores_of(prediction), truth, cells, np.flatnonzero(usable))
 
-    def _usable_rows(self, scores: Floats, truth: Floats, cells: Mapping[str, pl.Series], kept: Floats) -> Scored:
+    def _usable_rows(self, scores: Floats, truth: Integers, cells: Mapping[str, pl.Series], kept: Integers) -> Scored:
         sizes = {role: cells[column.name].to_numpy()[kept] for role, column in self.sizes.items()}
         rows = Rows(
             frame=pl.DataFrame(height=len(kept)),
@@ -99,7 +99,7 @@ class _Reader:
             sampling=sizes.get("sampling_weights"),
         )
         if "trials" in sizes:
-            rows = expand_trials(rows, truth[kept], sizes["trials"])
+            rows = expand_trials(rows, truth[kept].astype(float), sizes["trials"])
         return Scored.of(self.estimate, replace(rows, y=rows.y.astype(np.int16)), scores.take(rows.numbers, axis=-1))
 
 

@@ -114,12 +114,13 @@ def _cross_validate(estimate: Estimate, training: Training, rule: Rule, folds: i
             parts.append(part if folds is None or rows.counts is None else replace(part, counts=held))
     n = len(np.unique(rows.numbers[reached])) if mishaps.failed else estimate.rows.used
     notes = mishaps.notes()
-    if folds is None and rule.threshold is not None:
+    if folds is None:
         message = (
-            "Leaving a row out moves the model away from its class, so a weak model's AUC and slope come out too low."
+            "Leaving a row out moves the model away from its class, so the AUC and the calibration slope come out "
+            "too low where a model is weak or gives few distinct predictions. The bootstrap is fairer to those."
         )
         notes.append(Note("leave_one_out", message))
-    result = performance(
+    overall = performance(
         estimate,
         in_chunks(Scored.join(parts)),
         rule,
@@ -135,4 +136,4 @@ def _cross_validate(estimate: Estimate, training: Training, rule: Rule, folds: i
         firth=mishaps.firth,
         training=measure(in_chunks(own), rule).figures,
     )
-    return replace(result, resampling=resampling)
+    return replace(overall, resampling=resampling)
