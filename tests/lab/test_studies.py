@@ -50,11 +50,11 @@ def test_accuracy_follows_the_best_possible(name):
 def test_a_tighter_threshold_takes_more_steps_to_a_lower_loss():
     table = brief("tolerance").table
     assert table["steps"].is_sorted()
-    assert table["log_loss"][-1] < table["log_loss"][0] - 0.1
+    assert table["brier"][-1] < table["brier"][0] - 0.03
 
 
 def test_a_prior_helps_few_rows_and_hardly_moves_many():
-    loss = {row[:2]: row[2] for row in brief("prior").table.select("rows", "lambda", "log_loss").rows()}
+    loss = {row[:2]: row[2] for row in brief("prior").table.select("rows", "lambda", "brier").rows()}
     assert loss[20, 1] < loss[20, 0.01] < loss[20, 0]
     assert loss[1000, 0.01] == pytest.approx(loss[1000, 0], abs=1e-4)
 

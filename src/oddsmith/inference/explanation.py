@@ -1,7 +1,6 @@
 """Why this score: a row's log odds as those of the average row plus a contribution from each term."""
 
 from collections.abc import Sequence
-from numbers import Integral
 
 import numpy as np
 import polars as pl
@@ -23,7 +22,7 @@ class Explainer:
     """A multinomial model's log odds are of one class against another: `classes`, or each row's likeliest two."""
 
     def __init__(self, estimate: Estimate, reasons: int = REASONS, classes: Sequence[Label] | None = None) -> None:
-        if not isinstance(reasons, Integral) or reasons < 0:
+        if not isinstance(reasons, int | np.integer) or reasons < 0:
             raise OddsmithError(f"reasons must be a whole number from 0 up, not {reasons!r}.")
         self._estimate = estimate
         self._pair = None if classes is None else _class_pair(estimate, classes)
@@ -53,7 +52,7 @@ class Explainer:
             addends = addends[:, 0]
         addends[:, unscored] = np.nan
         names = ["baseline", *(f"contribution_{label}" for label, _ in self._terms), "log_odds"]
-        figures = [*addends, sum(addends)]
+        figures = [*addends, sum(addends[1:], addends[0])]
         columns += [pl.Series(name, values, nan_to_null=True) for name, values in zip(names, figures, strict=True)]
         return pl.DataFrame(columns + self._strongest(batch, np.nan_to_num(addends[1:])))
 

@@ -33,9 +33,11 @@ def run(draws: int, seed: int) -> Study:
         for part, upper, lower in zip(parts, axes[:2], axes[2:], strict=True):
             _compare(upper, part, "accuracy")
             accuracy_axis(upper, part["lambda"][1:], part["best_accuracy"][1:])
-            _compare(lower, part, "log_loss")
+            _compare(lower, part, "brier")
             upper.set_title(f"{part['rows'][0]:,} rows")
-            lower.set(xscale="log", xlabel="λ, the inverse of the prior's variance", ylabel="Log loss on unseen rows")
+            lower.set(
+                xscale="log", xlabel="λ, the inverse of the prior's variance", ylabel="Brier score on unseen rows"
+            )
         for ax in axes:
             ax.label_outer()
         legend(axes[1])
@@ -51,10 +53,10 @@ def _compare(ax: Axes, part: pl.DataFrame, figure: str) -> None:
 
 def _finding(part: pl.DataFrame) -> str:
     plain, faint = part.row(0, named=True), part.row(1, named=True)
-    best = part[1:].sort("log_loss").row(0, named=True)
+    best = part[1:].sort("brier").row(0, named=True)
     finding = (
-        f"On {plain['rows']:,} rows, log loss on unseen rows is {plain['log_loss']:.3f} by maximum likelihood, "
-        f"{faint['log_loss']:.3f} with λ = {faint['lambda']:g}, and {best['log_loss']:.3f} with the best λ tried, "
+        f"On {plain['rows']:,} rows, the Brier score on unseen rows is {plain['brier']:.3f} by maximum likelihood, "
+        f"{faint['brier']:.3f} with λ = {faint['lambda']:g}, and {best['brier']:.3f} with the best λ tried, "
         f"{best['lambda']:g}, which takes accuracy from {plain['accuracy']:.1%} to {best['accuracy']:.1%}."
     )
     if not plain["separated"]:

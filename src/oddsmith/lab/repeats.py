@@ -36,9 +36,8 @@ def split(population: Population, rows: int, draw: np.random.SeedSequence) -> tu
 
 
 def scores(model: Model, test: pl.DataFrame) -> dict[str, float]:
-    """A binary model's accuracy and mean log loss."""
-    margins = model.log_odds(test).to_numpy() * (2 * test[TARGET].to_numpy() - 1)
-    return {"accuracy": float(np.mean(margins > 0)), "log_loss": float(np.logaddexp(0, -margins).mean())}
+    performance = model.evaluate(test)
+    return {figure: performance[figure] for figure in ("accuracy", "brier")}
 
 
 def summarise(records: Iterable[Mapping[str, Any]], by: Sequence[str]) -> pl.DataFrame:
@@ -55,7 +54,7 @@ def summarise(records: Iterable[Mapping[str, Any]], by: Sequence[str]) -> pl.Dat
 
 def band(ax: Axes, table: pl.DataFrame, x: str, y: str, label: str | None = None, index: int = 0, **line: Any) -> None:
     """A line through the means, shaded between their bounds."""
-    look = line_style(index) | {"marker": MARKERS[index], "markersize": 3.5} | line
+    look: dict[str, Any] = line_style(index) | {"marker": MARKERS[index], "markersize": 3.5} | line
     ax.plot(table[x], table[y], label=label, **look)
     ax.fill_between(table[x], table[f"{y}_low"], table[f"{y}_high"], color=look["color"], alpha=0.18, linewidth=0)
 

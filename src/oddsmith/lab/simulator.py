@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from numbers import Integral, Real
+from numbers import Integral
 from statistics import NormalDist
 from typing import Any
 
@@ -154,9 +154,11 @@ def simulate(
     if (rows + test_rows) * (columns + 1) > MOST_CELLS:
         raise OddsmithError(f"The simulator draws at most {MOST_CELLS:,} cells. Ask for fewer rows or columns.")
     lowest = -1 / max(columns - 1, 1)
-    if not (isinstance(correlation, Real) and lowest < correlation < 1):
+    if not (isinstance(correlation, int | float | np.floating) and lowest < correlation < 1):
         raise OddsmithError(f"correlation must lie above {lowest:.3g} and below 1, not {correlation!r}.")
-    if distance is not None and not (isinstance(distance, Real) and 0 <= distance < _LARGEST):
+    if distance is not None and not (
+        isinstance(distance, int | float | np.integer | np.floating) and 0 <= distance < _LARGEST
+    ):
         raise OddsmithError(f"distance must be a number from 0 up, not {distance!r}.")
     shares = _positive("priors", 1.0 if priors is None else priors, classes, "class")
     random = np.random.default_rng(seed)

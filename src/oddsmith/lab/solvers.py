@@ -74,7 +74,7 @@ def run(draws: int, seed: int) -> Study:
             band(right, curve, "milliseconds", "distance", curve["solver"][0], index, marker="")
         left.set(xscale="log", yscale="log", xlabel="Passes over the rows", ylabel="Distance from the optimal weights")
         right.set(xscale="log", xlabel="Time (ms)")
-        legend(left, loc="lower left")
+        legend(right, loc="center left", bbox_to_anchor=(1, 0.5))
     finding = f"To come within {ARRIVED:g} of the optimal weights in every draw: {'; '.join(map(_outcome, curves))}."
     return Study("solvers", pl.concat(curves), figure_of(left), finding)
 

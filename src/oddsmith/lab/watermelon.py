@@ -58,12 +58,10 @@ def _coded(melons: pl.DataFrame, levels_of: Callable[[pl.Series], pl.Series]) ->
 
 
 def _count_right(method: str, melons: pl.DataFrame, formula: str, /, **options: Any) -> dict[str, object]:
-    def right(train: pl.DataFrame, test: pl.DataFrame) -> int:
-        return int((fit(train, formula, **options).predict(test) == test[_GOOD]).sum())
-
-    rows = np.arange(melons.height)
-    left_out = sum(right(melons.filter(rows != row), melons.filter(rows == row)) for row in rows)
-    return {"method": method, "seed": options.get("seed"), "training": right(melons, melons), "left_out": left_out}
+    model = fit(melons, formula, **options)
+    results = {"training": model.evaluate(), "left_out": model.validate(folds="loo")}
+    right = {kind: int(result.confusion.trace()) for kind, result in results.items()}
+    return {"method": method, "seed": options.get("seed")} | right
 
 
 def _draw_methods(ax: Axes, table: pl.DataFrame, melons: pl.DataFrame) -> None:
