@@ -67,6 +67,7 @@ def solver_trace(training: Training) -> Trace:
     """The recorded steps or, if none were asked for, those of the same fit made again."""
     setup, trace = training.setup, training.optimum.trace
     if trace is None:
+        training.need_rows("Tracing a fit that was made without trace=True")
         watched = replace(setup, options=replace(setup.options, trace=True))
         trace = fit_rows(watched, training.rows)[1].optimum.trace
     if trace is None or not trace.log_likelihood:

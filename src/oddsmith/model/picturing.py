@@ -46,7 +46,7 @@ KINDS = (
 )
 
 
-class Picturing(Inferring, Evaluating):
+class Picturing(Evaluating, Inferring):
     def plot(self, kind: str = "odds", *arguments: Any, ax: Axes | None = None, **options: Any) -> Figure:
         """Draw a picture on `ax`, or in a new figure, and give the figure. docs/plots-and-reports.md has the options.
 
@@ -102,12 +102,10 @@ class Picturing(Inferring, Evaluating):
                 return None
 
         estimate = self._complete()
-        validation = validation or attempt("validated performance", self.validate)
+        threshold = given.threshold if (given := test or validation) else None
+        validation = validation or attempt("validated performance", self.validate, threshold=threshold)
         scored = estimate.family != "conditional"
-        training = None
-        if scored and self._rows_at_hand is not None:
-            given = validation or test
-            training = self.evaluate(threshold=given and given.threshold)
+        training = self.evaluate(threshold=threshold) if scored and self._rows_at_hand is not None else None
         pictures = [
             wanted.image(figure)
             for wanted in wanted_pictures(estimate, test or validation or training)

@@ -1,10 +1,13 @@
 import subprocess
 import sys
+from functools import cache
 from itertools import pairwise
 
 import matplotlib as mpl
 import numpy as np
+import pandas as pd
 import pytest
+import statsmodels.api as sm
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 from sklearn.linear_model import LogisticRegression
@@ -26,10 +29,8 @@ REFUSED = {
 }
 
 
+@cache
 def reference_fit():
-    import pandas as pd
-    import statsmodels.api as sm
-
     return sm.GLM.from_formula("y ~ x + z + group", pd.DataFrame(rows()), family=sm.families.Binomial()).fit(tol=1e-12)
 
 
@@ -99,7 +100,7 @@ def test_sixty_long_names_neither_overlap_nor_leave_the_picture():
 def test_the_effect_and_its_band_are_statsmodels():
     ax = model("binary").plot("effect", "x", at={"group": "b", "z": 45}).axes[0]
     x, chance = ax.lines[0].get_data()
-    expected = reference_fit().get_prediction({"x": x, "z": [45] * len(x), "group": ["b"] * len(x)})
+    expected = reference_fit().get_prediction(pd.DataFrame({"x": x, "z": 45, "group": "b"}))
     np.testing.assert_allclose(chance, expected.predicted_mean, rtol=1e-6)
     band = ax.collections[0].get_paths()[0].vertices
     np.testing.assert_allclose(np.unique(band[band[:, 0] == x[50], 1]), expected.conf_int()[50], rtol=1e-6)
@@ -114,7 +115,7 @@ def test_observed_shares_count_weights_and_follow_the_event():
 def test_the_boundary_lies_where_the_probability_is_the_threshold():
     ax = model("binary").plot("boundary", at={"group": "c"}, threshold=0.3).axes[0]
     x, z = next(lines for lines in ax.collections if not lines.filled).get_paths()[0].vertices.T
-    np.testing.assert_allclose(reference_fit().predict({"x": x, "z": z, "group": ["c"] * len(x)}), 0.3, atol=1e-3)
+    np.testing.assert_allclose(reference_fit().predict(pd.DataFrame({"x": x, "z": z, "group": "c"})), 0.3, atol=1e-3)
 
 
 def test_curves_say_which_rows_they_show():
@@ -122,7 +123,10 @@ def test_curves_say_which_rows_they_show():
     assert "on training rows" in words(fitted.plot("roc"))
     assert "cross-validation" in words(fitted.plot("calibration", fitted.validate()))
     written = words(fitted.plot("roc", new))
-    assert "on new rows" in written and f"AUC {roc_auc_score(new['y'], reference_fit().predict(new)):.3f}" in written
+    assert (
+        "on new rows" in written
+        and f"AUC {roc_auc_score(new['y'], reference_fit().predict(pd.DataFrame(new))):.3f}" in written
+    )
 
 
 def test_influence_names_the_row_of_largest_cooks_distance():
@@ -136,7 +140,7 @@ def test_the_path_is_scikit_learns_on_standardised_columns(penalty):
     ax = oddsmith.fit(data, "y ~ x + z").plot("path", penalty).axes[0]
     X = np.column_stack([(data[name] - data[name].mean()) / data[name].std() for name in "xz"])
     strength = ax.lines[1].get_xdata()[15]
-    peer = LogisticRegression(C=1 / strength, l1_ratio=float(penalty == "l1"), solver="saga", tol=1e-10, max_iter=10**4)
+    peer = LogisticRegression(alpha=strength, l1_ratio=float(penalty == "l1"), solver="saga", tol=1e-10, max_iter=10**4)
     drawn = [line.get_ydata()[15] for line in ax.lines[1:3]]
     np.testing.assert_allclose(drawn, peer.fit(X, data["y"]).coef_[0], atol=1e-4)
 

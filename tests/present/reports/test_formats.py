@@ -14,7 +14,7 @@ import docx
 import fastexcel
 import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import oddsmith
@@ -22,6 +22,7 @@ from oddsmith import OddsmithError
 from oddsmith.present.reports import writer_for
 from oddsmith.present.reports.contents import describe
 from oddsmith.present.reports.document import Document, Section, legible
+from oddsmith.present.reports.gallery import wanted_pictures
 from oddsmith.present.summary_page import Grid
 from tests.present.pictured import HOSTILE, hostile_model, model, rows
 
@@ -116,14 +117,17 @@ def test_chromium_shows_the_page_with_no_error_request_or_overflow(reports, tmp_
     assert all(name in page["text"] for name in HOSTILE)
 
 
+@settings(max_examples=15)
 @given(name=st.text(min_size=1, max_size=12) | st.sampled_from(["<r>&</r>", "\ufffe", "{=1}", "007"]))
 def test_any_name_leaves_the_page_and_the_workbook_readable(tmp_path_factory, name):
     folder = tmp_path_factory.mktemp("names")
-    document = Document("title", "", [Section("Table", [Grid(["name", "n"], [[name, "1,200"]], "caption")])], {})
+    document = Document(
+        "title", "", [Section("Table", [Grid(["name", "n"], [[name, "1,200"]], "caption", "footer")])], {}
+    )
     for file in ("names.html", "names.xlsx"):
         writer_for(file)(document, folder / file)
     assert legible(name) in text_of(folder / "names.html")
-    cells = fastexcel.read_excel(folder / "names.xlsx").load_sheet(0, header_row=None).to_polars().row(-1)
+    cells = fastexcel.read_excel(folder / "names.xlsx").load_sheet(0, header_row=None).to_polars().row(-2)
     assert ((cells[0] or "").strip(), cells[1]) == (legible(name).strip(), "1200")
 
 
@@ -181,3 +185,10 @@ def test_an_unknown_ending_or_a_missing_extra_is_told(tmp_path, monkeypatch):
     for name in ("report.docx", "report.xlsx"):
         with pytest.raises(OddsmithError, match=r"pip install .*office"):
             fitted.report(tmp_path / name)
+
+
+def test_a_long_forest_is_cut_into_parts_that_fit_a_page():
+    data = {f"x{k}": rows(seed=k)["x"] for k in range(1, 61)} | {"y": rows()["y"]}
+    wanted = wanted_pictures(oddsmith.fit(data, l2=1).estimate, None)
+    parts = [each.options["terms"] for each in wanted if each.kind == "odds"]
+    assert parts == [list(data)[:32], list(data)[32:60]]

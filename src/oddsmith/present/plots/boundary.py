@@ -50,17 +50,17 @@ def draw_boundary(
                 continue
             points = (values_in(sample, column)[sample.y == k] for column in (across, up))
             handles += ax.plot(*points, MARKERS[k], color=colour, markersize=4, markeredgewidth=0, alpha=0.75)
-        names = [wrapped(label, 20, 40) for label in target.classes]
+        names = [wrapped(label, 28, 56) for label in target.classes]
         if target.positive is not None:
             for chance in {0.1, 0.9} - {threshold}:
                 if lines := _contour(ax, grid, chances[target.event], chance, colors=GREY, linewidths=0.7):
                     ax.clabel(lines, fontsize=FONT_SIZE - 1)
             handles.append(Line2D([], [], color=INK, linewidth=1.2))
-            names.append(wrapped(f"P({target.positive}) = {threshold:g}", 20, 50))
+            names.append(wrapped(f"P({target.positive}) = {threshold:g}", 28, 56))
         name_axis(ax.xaxis, estimate, across.name)
         name_axis(ax.yaxis, estimate, up.name)
         note_held(ax.xaxis, held, (across.name, up.name))
-        title = wrapped(target.column.name, 20, 40)
+        title = wrapped(target.column.name, 28, 56)
         legend(ax, handles, names, title=title, loc="upper left", bbox_to_anchor=(1.01, 1), borderaxespad=0)
     return ax
 

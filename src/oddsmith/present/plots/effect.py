@@ -102,7 +102,7 @@ def _curves(held: Slice, rows: Rows | None, column: Input, places: Floats, by: s
             banded = "" if estimate.covariance is None else f", with {100 * level:g}% CI"
             name = group or (f"Model{banded}" if target.positive is not None else target.classes[k])
             observed = None if rows is None else (middles, shares[k])
-            curves.append(Curve(wrapped(name, 22, 44), figures[:, outcome], observed))
+            curves.append(Curve(wrapped(name, 28, 56), figures[:, outcome], observed))
     return curves
 
 

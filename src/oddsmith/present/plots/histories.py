@@ -7,22 +7,24 @@ from matplotlib.ticker import MaxNLocator
 
 from oddsmith.estimation.tuning import Tuning
 from oddsmith.fitting.histories import PenaltyPath
-from oddsmith.present.plots.labels import wrapped
+from oddsmith.present.plots.labels import shortened
 from oddsmith.present.plots.style import BLUE, COLOURS, GREY, INK, drawing, legend, line_style, panels
 from oddsmith.solvers import Trace
 
 _MOST_NAMED = 2 * len(COLOURS)
 _MOST_MARKED_STEPS = 40
+_LONGEST_NAME = 40
 
 
 def draw_path(path: PenaltyPath, tuning: Tuning | None, ax: Axes | None) -> Axes:
     """In a figure of its own, a cross-validated penalty gets a second panel with the held-out loss."""
+    width = 5.8 + 0.06 * min(_LONGEST_NAME, max(map(len, path.names)))
     if ax is not None or tuning is None or path.fitted is None:
-        with drawing(ax, (7.0, 4.0)) as ax:
+        with drawing(ax, (width, 4.0)) as ax:
             _coefficients(ax, path)
             ax.set_xlabel(_penalty_name(path))
         return ax
-    with panels(1, 2, (7.0, 2.7), sharex=True, height_ratios=[2, 1]) as (ax, below):
+    with panels(1, 2, (width, 2.7), sharex=True, height_ratios=[2, 1]) as (ax, below):
         _coefficients(ax, path)
         strengths = tuning.strengths[:, int(path.penalty == "l2")]
         inside = (strengths >= path.strengths.min()) & (strengths <= path.strengths.max() * 1.001)
@@ -60,7 +62,7 @@ def _coefficients(ax: Axes, path: PenaltyPath) -> None:
         ax.plot(path.strengths, path.coefficients[:, column], linewidth=1.5, **line_style(rank))[0]
         for rank, column in enumerate(named)
     ]
-    labels = [wrapped(path.names[column], 28, 54) for column in named]
+    labels = [shortened(path.names[column], _LONGEST_NAME) for column in named]
     if len(others):
         curves = [np.column_stack([path.strengths, path.coefficients[:, column]]) for column in others if sizes[column]]
         ax.add_collection(LineCollection(curves, color=GREY, linewidth=0.5, alpha=0.5, zorder=1))

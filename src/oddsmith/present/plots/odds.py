@@ -63,10 +63,21 @@ def draw_odds(
     return ax
 
 
+def drawn_terms(estimate: Estimate) -> list[str]:
+    """The terms that have a coefficient, less those that a wide lasso set to zero."""
+    blueprint = estimate.blueprint
+    sparse = estimate.penalty is not None and estimate.penalty.l1 > 0 and blueprint.width > MOST_LINES // 2
+    return [
+        term.label
+        for term, span in zip(blueprint.terms, blueprint.spans, strict=True)
+        if span and (not sparse or estimate.slopes[span.start : span.stop].any())
+    ]
+
+
 def _lines(estimate: Estimate, level: float, terms: Sequence[str] | None, per: Mapping[str, float]) -> Iterator[Line]:
     blueprint, classes = estimate.blueprint, estimate.target.classes
     labels = [term.label for term in blueprint.terms]
-    terms = labels if terms is None else [terms] if isinstance(terms, str) else terms
+    terms = drawn_terms(estimate) if terms is None else [terms] if isinstance(terms, str) else terms
     if not isinstance(per, Mapping):
         raise OddsmithError(f'per takes a dict, such as per={{"age": 10}}, not {per!r}.')
     refuse_unknown([*terms, *per], labels, "term")
@@ -78,15 +89,13 @@ def _lines(estimate: Estimate, level: float, terms: Sequence[str] | None, per: M
     ratios = np.column_stack([figures[name] for name in ("odds_ratio", "odds_ratio_low", "odds_ratio_high")])
     width = estimate.has_intercept + blueprint.width
     many = estimate.family == "multinomial"
-    sparse = estimate.penalty is not None and estimate.penalty.l1 > 0 and blueprint.width > MOST_LINES // 2
     position = {label: index for index, label in enumerate(labels)}
     for k in range(1, len(classes) if many else 2):
         own = ratios[(k - estimate.first_estimated_class) * width * many + estimate.has_intercept :]
         if many:
             yield Line("heading", f"{classes[k]} against {classes[0]}")
         for label in terms:
-            span = blueprint.spans[position[label]]
-            if span and not (sparse and (own[span.start : span.stop, 0] == 1).all()):
+            if blueprint.spans[position[label]]:
                 yield from _term_lines(estimate, position[label], own, per.get(label, 1))
 
 

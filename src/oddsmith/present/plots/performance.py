@@ -140,4 +140,4 @@ def _calibration_details(ax: Axes, curves: Curves, lines: list[Any], labels: lis
         lines.append(ax.bar(spread["predicted"], sizes, 0.02, bottom=-1.2 * height, color=colour, linewidth=0))
         labels.append(f"{words}, by predicted probability")
     ax.set(xlim=(_UNIT[0] * top, _UNIT[1] * top), ylim=(-2.3 * height, _UNIT[1] * top))
-    ax.set_yticks([tick for tick in ax.get_xticks() if 0 <= tick <= top * 1.001])
+    ax.set_yticks([tick for tick in ax.get_xticks() if 0 <= tick <= top * _UNIT[1]])

@@ -1,6 +1,7 @@
 """A predictor as an axis, and the words for those that are held still."""
 
 from collections.abc import Container
+from itertools import accumulate
 
 from matplotlib.axis import Axis
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
@@ -13,7 +14,7 @@ from oddsmith.present.plots.labels import wrapped
 from oddsmith.present.plots.style import FONT_SIZE, GREY
 from oddsmith.tables import Number
 
-_MOST_LISTED = 6
+_MOST_CHARACTERS = 125
 
 
 def name_axis(axis: Axis, estimate: Estimate, name: str) -> None:
@@ -39,8 +40,9 @@ def note_held(axis: Axis, held: Slice, varied: Container[str]) -> None:
     ]
     if not values:
         return
-    rest = f" and {len(values) - _MOST_LISTED:,} more" if len(values) > _MOST_LISTED else ""
-    text = wrapped(f"At {', '.join(values[:_MOST_LISTED])}{rest}", 72, 260)
+    listed = max(1, sum(length <= _MOST_CHARACTERS for length in accumulate(len(value) + 2 for value in values)))
+    rest = f" and {len(values) - listed:,} more" if len(values) > listed else ""
+    text = wrapped(f"At {', '.join(values[:listed])}{rest}", 72, 2 * _MOST_CHARACTERS)
     style = {"ha": "center", "va": "top", "fontsize": FONT_SIZE - 1, "color": GREY}
     axis.axes.annotate(text, (0.5, 0), (0, -4), axis.label, "offset points").update(style)
 

@@ -23,6 +23,7 @@ from oddsmith.present.summary_terms import odds_ratio_grids
 
 MOST_PAPER_ROWS = 300
 MOST_NOTES = 50
+_PAPER_HEADER = ("Variable", "n", "Events", "Unadjusted OR (95% CI)", "p", "Adjusted OR (95% CI)", "p")
 _THRESHOLDS = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 
 
@@ -91,16 +92,16 @@ def _notes(study: Study) -> list[Part]:
 
 def _odds_ratios(study: Study) -> Iterator[Grid]:
     if (table := study.paper_table) is not None and table.height:
-        footer = (
-            "Unadjusted: each variable alone. Adjusted: in the whole model. In brackets: the 95% confidence interval."
-        )
+        footer = "OR: odds ratio. CI: confidence interval. Unadjusted: each variable alone. Adjusted: the whole model."
         if (rest := table.height - MOST_PAPER_ROWS) > 0:
             footer += f" {rest:,} more rows are in paper_table() and in the Excel report."
-        grid = paper_grid(table.head(MOST_PAPER_ROWS))
-        yield grid._replace(title="Unadjusted and adjusted odds ratios", footer=f"{footer} {grid.footer}".strip())
+        yield Grid(
+            _PAPER_HEADER, paper_grid(table.head(MOST_PAPER_ROWS)).rows, "Unadjusted and adjusted odds ratios", footer
+        )
     for grid in odds_ratio_grids(study.estimate, DEFAULT_LEVEL):
         name = "Cuts" if grid.header[0] == "cut" else "Coefficients"
-        yield grid._replace(title=f"{name}: {grid.title}" if grid.title else name)
+        header = [heading if heading == "p-value" else heading.capitalize() for heading in grid.header]
+        yield grid._replace(header=header, title=f"{name}: {grid.title}" if grid.title else name)
 
 
 def _performance(study: Study) -> Iterator[Grid]:

@@ -9,6 +9,8 @@ import polars as pl
 from oddsmith.present.summary_page import Bullets, Facts, Grid
 from oddsmith.tables import printable
 
+_PRINT_SCALE = 0.85
+
 
 class Paragraph(NamedTuple):
     text: str
@@ -20,8 +22,8 @@ class Image(NamedTuple):
     caption: str
 
     def fitted_to(self, width: float, height: float) -> tuple[float, float]:
-        """Its size on a page with this much room. It is never enlarged."""
-        scale = min(1, width / self.inches[0], height / self.inches[1])
+        """Its size on a page with this much room. Two of the usual size share a page."""
+        scale = min(_PRINT_SCALE, width / self.inches[0], height / self.inches[1])
         return self.inches[0] * scale, self.inches[1] * scale
 
 
@@ -39,6 +41,11 @@ class Document(NamedTuple):
     sections: Sequence[Section]
     figures: dict[str, pl.DataFrame]
     """Tables at full precision, by name, for the format that can calculate with them."""
+
+
+def unbroken(figures: str) -> str:
+    """Let a narrow cell wrap before its interval, but not inside it."""
+    return figures.replace(" to ", "\N{NO-BREAK SPACE}to\N{NO-BREAK SPACE}")
 
 
 def legible(text: object) -> str:

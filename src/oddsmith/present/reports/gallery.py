@@ -8,10 +8,12 @@ from matplotlib.figure import Figure
 from oddsmith.estimate import Estimate
 from oddsmith.evaluation.results import Performance
 from oddsmith.formulas import Numeric
+from oddsmith.present.plots.odds import drawn_terms
 from oddsmith.present.plots.style import png
 from oddsmith.present.reports.document import Image
 
-_MOST_EFFECTS = 4
+_MOST_EFFECTS = _MOST_FORESTS = 4
+_LINES_OF_FOREST = 32
 _DOTS_PER_INCH = 180
 
 
@@ -28,7 +30,11 @@ class Wanted(NamedTuple):
 def wanted_pictures(estimate: Estimate, result: Performance | None) -> Iterator[Wanted]:
     """`result` is the most telling performance that is known."""
     bounded = estimate.covariance is not None
-    yield Wanted("odds", {}, f"Odds ratios from the model{', with 95% confidence intervals' * bounded}.")
+    pages = _pages_of_terms(estimate)
+    for number, terms in enumerate(pages[:_MOST_FORESTS], 1):
+        part = f" (part {number} of {len(pages):,})" if len(pages) > 1 else ""
+        rest = " The other parts are left out." if number == _MOST_FORESTS < len(pages) else ""
+        yield Wanted("odds", {"terms": terms}, f"Odds ratios{', with 95% confidence intervals' * bounded}{part}.{rest}")
     for name in _most_curved(estimate)[:_MOST_EFFECTS]:
         band = ", with its 95% confidence band" * bounded
         caption = f"Predicted probability along {name}{band}. Other predictors are at their mean or commonest level."
@@ -45,7 +51,23 @@ def wanted_pictures(estimate: Estimate, result: Performance | None) -> Iterator[
     if estimate.penalty is not None:
         yield Wanted("path", {}, "Coefficients as the penalty weakens, on the training rows.")
     else:
-        yield Wanted("influence", {}, "Influence of the training rows. Rows count from 1 below the file's header.")
+        yield Wanted("influence", {}, "Influence of the training rows. They are numbered from 1, in the table's order.")
+
+
+def _pages_of_terms(estimate: Estimate) -> list[list[str]]:
+    """A long forest plot is cut into parts, which stay legible on paper."""
+    blueprint = estimate.blueprint
+    repeats = len(estimate.target.classes) - 1 if estimate.family == "multinomial" else 1
+    sizes = {term.label: len(span) * repeats for term, span in zip(blueprint.terms, blueprint.spans, strict=True)}
+    pages: list[list[str]] = []
+    room = 0
+    for label in drawn_terms(estimate):
+        if sizes[label] > room:
+            pages.append([])
+            room = _LINES_OF_FOREST
+        pages[-1].append(label)
+        room -= sizes[label]
+    return pages
 
 
 def _most_curved(estimate: Estimate) -> list[str]:

@@ -5,6 +5,7 @@ from importlib.metadata import version
 from oddsmith.estimate import Estimate
 from oddsmith.evaluation.results import Performance
 from oddsmith.formulas import Numeric
+from oddsmith.formulas.expressions import columns_in
 from oddsmith.present.summary import ERRORS
 
 _MOST_NAMED = 12
@@ -52,7 +53,11 @@ def _model(estimate: Estimate) -> str:
 
 def _splines(estimate: Estimate) -> str:
     parts = (part for term in estimate.blueprint.terms for part in term.parts)
-    sizes = {part.label: len(part.expressions) for part in parts if isinstance(part, Numeric) and part.spline}
+    sizes = {
+        " and ".join(columns_in(part.expressions[0])): len(part.expressions)
+        for part in parts
+        if isinstance(part, Numeric) and part.spline
+    }
     curves = [f"{size} degrees of freedom for {label}" for label, size in sizes.items()]
     return f"Curves were restricted cubic splines, with {_listed(curves)}." if curves else ""
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from oddsmith.present.reports.document import Document, legible
+from oddsmith.present.reports.document import Document, legible, unbroken
 
 
 def write_web_page(document: Document, path: Path) -> None:
@@ -17,6 +17,7 @@ def write_web_page(document: Document, path: Path) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.filters["unbroken"] = unbroken
     environment.filters["kind"] = lambda part: type(part).__name__
     environment.filters["base64"] = lambda content: b64encode(content).decode()
     path.write_text(environment.get_template("page.html.jinja").render(document=document), encoding="utf-8")

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import docx
+import numpy as np
 from docx.document import Document as WordDocument
 from docx.enum.style import WD_STYLE_TYPE
 from docx.enum.text import WD_ALIGN_PARAGRAPH
@@ -14,11 +15,12 @@ from docx.oxml.ns import qn
 from docx.shared import Inches, Mm, Pt, RGBColor
 from docx.table import _Cell
 
-from oddsmith.present.reports.document import Document, Image, Paragraph, Part, legible
+from oddsmith.present.reports.document import Document, Image, Paragraph, Part, legible, unbroken
 from oddsmith.present.summary_page import Bullets, Facts, Grid
 
 _ROOM = (6.5, 8.4)  # inches, within the margins of A4 and above a caption
-_MOST_ROWS_KEPT_TOGETHER = 25
+_MOST_ROWS_KEPT_TOGETHER = 13
+_CHARACTER, _CELL_MARGINS = 0.066, 0.17  # inches, in a table's 9-point type
 
 
 def write_word(document: Document, path: Path) -> None:
@@ -43,6 +45,7 @@ def _blank(title: str) -> WordDocument:
     for name, size in (("Normal", 10.5), ("Title", 20), ("Heading 1", 14), ("Heading 2", 10.5), ("Caption", 9)):
         font = word.styles[name].font
         font.size, font.color.rgb = Pt(size), RGBColor(0x22, 0x22, 0x22)
+    word.styles["Normal"].font.name = "Times New Roman"
     word.styles["Caption"].font.bold = False
     word.styles["Caption"].paragraph_format.space_before = Pt(4)
     cells = word.styles.add_style("Table Text", WD_STYLE_TYPE.PARAGRAPH)
@@ -63,7 +66,7 @@ def _add(word: WordDocument, part: Part) -> None:
             for label, text in items:
                 line = word.add_paragraph()
                 shape = line.paragraph_format
-                shape.left_indent, shape.first_line_indent, shape.space_after = Inches(1), Inches(-1), Pt(3)
+                shape.left_indent, shape.first_line_indent, shape.space_after = Inches(1.5), Inches(-1.5), Pt(3)
                 line.add_run(f"{label}\t").bold = True
                 line.add_run(legible(text))
         case Image(png, _, caption):
@@ -83,11 +86,8 @@ def _add_table(word: WordDocument, rows: Sequence[Sequence[str]]) -> None:
     count = len(rows[0])
     table = word.add_table(0, count)
     table.autofit = False
-    # A heading may wrap, so it counts for its longest word.
-    full = [[max(name.split() or [""], key=len) for name in rows[0]], *(row for row in rows[1:] if len(row) == count)]
-    needs = [min(34, max(len(row[k]) for row in full)) + 4 for k in range(count)]
-    for column, need in zip(table.columns, needs, strict=True):
-        column.width = Inches(_ROOM[0] * need / sum(needs))
+    for column, width in zip(table.columns, _widths(rows), strict=True):
+        column.width = Inches(width)
     for number, texts in enumerate(rows):
         row = table.add_row()
         marks = row._tr.get_or_add_trPr()
@@ -99,9 +99,20 @@ def _add_table(word: WordDocument, rows: Sequence[Sequence[str]]) -> None:
             line.style = "Table Text"
             line.alignment = WD_ALIGN_PARAGRAPH.RIGHT if k else WD_ALIGN_PARAGRAPH.LEFT
             line.paragraph_format.keep_with_next = number == 0 or len(rows) <= _MOST_ROWS_KEPT_TOGETHER
-            line.add_run(legible(text)).bold = number == 0
+            line.add_run(legible(unbroken(text) if k and number else text)).bold = number == 0
             if number in (0, len(rows) - 1):
                 _rule(cell, ("bottom",) if number else ("top", "bottom"))
+
+
+def _widths(rows: Sequence[Sequence[str]]) -> list[float]:
+    """Each column gets room for its longest word, so that no figure breaks, and then a share of what is left."""
+    columns = list(zip(*(row for row in rows if len(row) == len(rows[0])), strict=True))
+    words = [max(len(word) for cell in column for word in unbroken(cell).split(" ")) for column in columns]
+    least = np.minimum(words, 24) * _CHARACTER + _CELL_MARGINS
+    wanted = np.minimum([max(map(len, column[1:]), default=0) for column in columns], 45) * _CHARACTER + _CELL_MARGINS
+    lacking = np.maximum(wanted - least, 0)
+    widths = least + lacking * np.clip((_ROOM[0] - least.sum()) / (lacking.sum() or 1), 0, 1)
+    return list(widths * _ROOM[0] / widths.sum())
 
 
 def _rule(cell: _Cell, edges: Sequence[str]) -> None:
