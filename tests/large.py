@@ -75,6 +75,7 @@ def assert_same_fit(model, expected):
         assert row["term"] == other["term"]
         for key in ("estimate", "std_error"):
             assert row[key] == (None if other[key] is None else pytest.approx(other[key], rel=1e-8, abs=1e-8))
+    assert model.estimate.influential == expected.estimate.influential
     assert model.estimate.rows == expected.estimate.rows
     assert model.estimate.columns == expected.estimate.columns
     assert model.estimate.null_log_likelihood == pytest.approx(expected.estimate.null_log_likelihood, rel=1e-10)

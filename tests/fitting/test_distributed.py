@@ -43,9 +43,9 @@ def test_a_distributed_fit_equals_the_fit_in_memory(client, case):
 
 
 def test_empty_and_sorted_partitions(client):
-    rows = FRAME.sort("died")
+    rows = FRAME.sort("died").with_row_index("row")
     frame = partitioned(rows, 20)
-    assert_same_fit(oddsmith.fit(frame[frame.index >= 900], PLAIN), oddsmith.fit(rows[900:], PLAIN))
+    assert_same_fit(oddsmith.fit(frame[frame["row"] >= 900], PLAIN), oddsmith.fit(rows[900:], PLAIN))
 
 
 def test_separated_files_by_the_schedulers_address(cluster, tmp_path):

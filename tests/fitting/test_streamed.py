@@ -122,7 +122,7 @@ def test_text_is_parsed_once_and_passes_are_few(tmp_path, monkeypatch):
 def test_a_large_file_is_streamed_without_being_asked(csv, monkeypatch):
     monkeypatch.setattr(sizing, "_SMALL_FILES", 0)
     monkeypatch.setattr(sizing, "_SMALL_TABLE", 0)
-    monkeypatch.setattr("psutil.virtual_memory", lambda: type("Memory", (), {"available": 1_000_000}))
+    monkeypatch.setattr("psutil.virtual_memory", lambda: type("Memory", (), {"available": 1_200_000}))
     with watching_passes() as passes:
         oddsmith.fit(csv, "died ~ age")
         assert not passes, "two columns fit"

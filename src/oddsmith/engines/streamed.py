@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial, reduce
 from itertools import batched, count
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from oddsmith.engines.partitions import Merge, Partitions
 from oddsmith.engines.spool import Spool
@@ -52,8 +52,10 @@ class Streamed[T](Partitions[T]):
         def load(piece: Piece[T]) -> U:
             return function(piece.load())
 
-        viewed: Any = replace(self, pieces=lambda: (Piece(each.rows, partial(load, each)) for each in self.pieces()))
-        return viewed  # type: ignore[no-any-return]
+        def pieces() -> Iterator[Piece[U]]:
+            return (Piece(piece.rows, partial(load, piece)) for piece in self.pieces())
+
+        return Streamed(pieces, self.window, self.rows, self.spool, self.passes)
 
     def only(self, positions: Sequence[int]) -> Streamed[T]:
         pieces = list(self.pieces())

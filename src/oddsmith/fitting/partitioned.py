@@ -49,6 +49,7 @@ def fit_partitioned(table: Table, formula: str | None, options: Options) -> tupl
     plan = plan_fit(table, formula, options)
     where = spread(table, options)
     with ExitStack() as on_failure:
+        on_failure.callback(where.close)
         scanner = Scanner(where, plan)
         try:
             plan, schema = learn_columns(scanner, plan)

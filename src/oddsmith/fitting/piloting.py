@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from oddsmith.engines.sampling import draw
+from oddsmith.fitting.packing import Packed
 from oddsmith.fitting.plan import Plan
 from oddsmith.fitting.rows import Rows, join_rows
 from oddsmith.records import Floats, Integers
@@ -15,7 +16,7 @@ from oddsmith.tables import Schema
 _PILOT_ROWS = (2_000, 250_000)
 _ROWS_PER_LEVEL = 2_000
 
-type Drawn = tuple[Rows, Floats]
+type Drawn = tuple[Packed, Floats]
 """Rows, and how many of the table's each stands for."""
 
 
@@ -32,7 +33,8 @@ class Chances:
     def plan(cls, plan: Plan, schema: Schema, memory: int, sizes: Integers | None = None) -> Self:
         """`sizes` are the usable rows at each target code. Until they are known, the whole table's stand in."""
         formula = plan.formula
-        rows = min(max(memory // (100 * (len(formula.columns) + 3)), _PILOT_ROWS[0]), _PILOT_ROWS[1])
+        affordable = min(memory // (100 * (len(formula.columns) + 3)), schema.rows // 8)
+        rows = min(max(affordable, _PILOT_ROWS[0]), _PILOT_ROWS[1])
         counts = np.maximum(schema.counts.get(formula.target, [schema.rows]) if sizes is None else sizes, 1)
         of_class = rows / np.minimum(counts.sum(), 4 * len(counts) * counts)
         levels = {name: np.maximum(schema.counts[name], 1) for name in formula.columns if name in schema.counts}
@@ -48,7 +50,7 @@ class Chances:
         for name, own in self.of_level.items():
             chances = np.maximum(chances, np.append(own, 0)[rows.frame[name].fill_null(-1).to_numpy()])
         kept, weights = draw(chances, (self.seed << 32) + position)
-        return rows.take(kept), weights
+        return Packed.of(rows.take(kept)), weights
 
     def served(self, sample: Rows, sizes: Integers) -> bool:
         """Whether the sample is large enough and has every class, as it may not where most rows were left out."""
@@ -56,5 +58,5 @@ class Chances:
         return bool(8 * len(sample) >= min(self.rows, sizes.sum()) and drawn[sizes > 0].all())
 
 
-def join_drawn(parts: Sequence[Drawn]) -> Drawn:
-    return join_rows([rows for rows, _ in parts]), np.concatenate([weights for _, weights in parts])
+def join_drawn(parts: Sequence[Drawn]) -> tuple[Rows, Floats]:
+    return join_rows([packed.rows() for packed, _ in parts]), np.concatenate([weights for _, weights in parts])

@@ -51,6 +51,9 @@ class Spread(Protocol):
 
     def read(self, names: Sequence[str], verbatim: Collection[str]) -> Partitions[Cells]: ...
 
+    def close(self) -> None:
+        """End what was opened for a fit that has failed."""
+
 
 def spread(table: Table, options: Options) -> Spread:
     memory = options.memory or default_memory()
@@ -90,6 +93,9 @@ class _Streaming:
         self._last = replace(self._last, pieces=pieces) if self._last else Streamed(pieces, window)
         return self._last
 
+    def close(self) -> None:
+        pass
+
 
 @dataclass
 class _Distributed:
@@ -110,6 +116,9 @@ class _Distributed:
             rows = min(max(even, _SHARE_ROWS[0]), _SHARE_ROWS[1])
             read, sources = partial(_read_share, names, verbatim), self.table.shares(rows)
         return OnCluster.load(self.connection, read, sources)
+
+    def close(self) -> None:
+        self.connection.close()
 
 
 def _read_frame(names: Sequence[str], verbatim: Collection[str], reading: ReadOptions, source: Any) -> Cells:

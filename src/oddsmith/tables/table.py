@@ -109,7 +109,7 @@ class Table(ABC):
 
     def estimate_bytes(self, names: Iterable[str]) -> int:
         """About how much memory reading and decoding these columns takes."""
-        return self.estimate_rows() * 16 * len(list(names))
+        return self.estimate_rows() * 24 * len(list(names))
 
     def shares(self, rows: int) -> list[Share]:
         """The table in pieces of about this many rows, as far as it can be divided without reading it."""
