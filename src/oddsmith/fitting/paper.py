@@ -54,8 +54,9 @@ def _alone(blueprint: Blueprint, name: str) -> Blueprint:
 def _fit_alone(estimate: Estimate, training: Training, name: str, level: float) -> Estimate | None:
     """None where the variable alone has no finite estimate, and the family has no Firth's."""
     blueprint, options = _alone(estimate.blueprint, name), training.setup.options
-    method = "firth" if options.method == "firth" else "auto"
-    options = replace(options, method=method, l1=0.0, l2=0.0, penalty_factors=None, solver="auto", flic=False)  # type: ignore[arg-type]
+    options = replace(options, l1=0.0, l2=0.0, penalty_factors=None, solver="auto", flic=False)
+    if options.method != "firth":
+        options = replace(options, method="auto")
     setup = replace(training.setup, options=options)
     block = training.block.with_matrix(build(blueprint, training.rows.frame).matrix)
     try:
@@ -102,8 +103,14 @@ def _variable(estimate: Estimate, training: Training, name: str, level: float) -
     alone = _fit_alone(estimate, training, name, level)
     keys = pl.DataFrame(
         [
-            (label, name, contrast.label, settings.setting_text(estimate, place), contrast.setting == contrast.against)
-            + _counts(estimate, members, label)
+            (
+                label,
+                name,
+                contrast.label,
+                settings.setting_text(estimate, place),
+                contrast.setting == contrast.against,
+                *_counts(estimate, members, label),
+            )
             for place in ([{}, *places] if places[0] else places)
             for contrast in contrasts
             for members in [_members(estimate, training, {**place, **contrast.setting})]

@@ -48,7 +48,8 @@ def cautions(estimate: Estimate) -> list[str]:
             f"may be exaggerated. {way_out}"
         )
     comparable = estimate.has_intercept or estimate.family in ("ordinal", "conditional")
-    checkable = covariance.kind != "jackknife" and not estimate.unbounded and len(covariance.matrix) <= _WIDEST_CHECKED
+    # The covariance of a few clusters, or of a separated fit, shows overlaps that the columns do not have.
+    checkable = not (estimate.roles.cluster or estimate.unbounded) and len(covariance.matrix) <= _WIDEST_CHECKED
     if comparable and checkable and (names := _inflated(estimate, covariance.matrix)):
         listed = ", ".join(map(quoted, names[:_NAMES_SHOWN])) + (" and others" if len(names) > _NAMES_SHOWN else "")
         found.append(

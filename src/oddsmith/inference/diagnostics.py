@@ -11,6 +11,7 @@ from oddsmith.estimation.optimum import Optimum
 from oddsmith.inference.cautions import events_per_coefficient, variance_inflation
 from oddsmith.inference.hypotheses import run_tests, zero_columns
 from oddsmith.inference.table import as_table
+from oddsmith.inference.wald import joint_p_value
 from oddsmith.records import Floats
 
 
@@ -28,8 +29,11 @@ def fit_figures(estimate: Estimate, optimum: Callable[[], Optimum]) -> dict[str,
         "r2_nagelkerke": cox_snell / -math.expm1(2 * null / rows) if null else None,
         "events_per_coefficient": events_per_coefficient(estimate),
     }
-    test = dict.fromkeys(("df", "statistic", "p_value"))
-    if estimate.covariance is not None:
+    test: dict[str, float | None] = dict.fromkeys(("df", "statistic", "p_value"))
+    if estimate.method == "mle" and estimate.covariance is not None and not estimate.robust:
+        count, statistic = len(estimate.positions(range(estimate.blueprint.width))), max(2 * (fitted - null), 0)
+        test = {"df": count, "statistic": statistic, "p_value": joint_p_value(statistic, count) if count else None}
+    elif estimate.covariance is not None:
         hypothesis = {"": zero_columns(estimate, range(estimate.blueprint.width))}
         test = run_tests(estimate, hypothesis, optimum).drop("term").row(0, named=True)
     return figures | {f"null_{name}": value for name, value in test.items()}

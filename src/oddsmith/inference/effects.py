@@ -29,6 +29,15 @@ from oddsmith.records import Floats
 from oddsmith.tables.terminal import quoted
 
 
+def _moves_aliased(blueprint: Blueprint, observed: pl.DataFrame, changed: pl.DataFrame) -> bool:
+    """Whether a change reaches a column without a coefficient, as that of an empty cell of an interaction."""
+    if not any(term.dropped for term in blueprint.terms):
+        return False
+    whole, kept = settings.with_aliased(blueprint)
+    aliased = whole.drop(np.flatnonzero(kept))
+    return not np.array_equal(*(build(aliased, frame).matrix.to_dense() for frame in (observed, changed)))
+
+
 @dataclass(frozen=True)
 class _Tile:
     link: Link
@@ -52,14 +61,16 @@ class _Tile:
 
     def risk(self, setting: Setting) -> Floats:
         blueprint, columns = self._part(setting)
-        design = build(blueprint, settings.held_at(blueprint, self.frame, setting))
+        frame = settings.held_at(blueprint, self.frame, setting)
+        design = build(blueprint, frame)
         if design.faults.undefined.any():
-            text = settings.setting_text(self.link.estimate, setting)
-            raise OddsmithError(f"A term of the model is undefined at {text}. Choose other values.")
+            raise settings.undefined_at(self.link.estimate, setting)
         changed, others = compiler_free(design.matrix), self.link.estimate.slopes.T.copy()
         others[:, columns] = 0
         eta = self.eta + self.X.times(others - self.link.estimate.slopes.T)
         eta += changed.times(self.link.estimate.slopes[columns].T)
+        if _moves_aliased(blueprint, self.frame, frame):
+            eta *= np.nan
         slopes = self.link.slopes(eta) * self.shares
         along = self._along(self.X, slopes)
         along[..., columns] = self._along(changed, slopes)

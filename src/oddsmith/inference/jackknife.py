@@ -16,8 +16,8 @@ from oddsmith.solvers import EXACT, Budget, Firth, lbfgs, newton
 
 _CELLS_AT_ONCE = 1_000_000
 _UNIDENTIFIED = 1e-9  # the share of a direction's information that the other clusters hold
-_SETTLED = 1e-9  # a last step's squared length in standard errors
-_SHARED_STEPS = 10
+_SETTLED = 1e-14  # a last step's squared length in standard errors
+_SHARED_STEPS = 16
 
 
 def _without(cluster: int, block: Block) -> Block:
@@ -103,9 +103,9 @@ def _refit(optimum: Optimum, cluster: int) -> Floats | None:
     likelihood = optimum.problem.likelihood
     likelihood = replace(likelihood, engine=_Without(likelihood.engine, cluster))
     if optimum.method == "firth":
-        solution = lbfgs(Firth(likelihood, EXACT), optimum.parameters, EXACT, Budget(absolute=1e-14, steps=300))
+        solution = lbfgs(Firth(likelihood, EXACT), optimum.parameters, EXACT, Budget(absolute=1e-16, steps=300))
     else:
-        solution = newton(likelihood, optimum.parameters, EXACT, Budget(absolute=1e-12, steps=20))
+        solution = newton(likelihood, optimum.parameters, EXACT, Budget(absolute=1e-14, steps=20))
     # Under separation the loss stops falling while the steps stay long.
     at_rest = abs(solution.parameters - solution.last.parameters).max(initial=0) < 1e-3
     return solution.parameters if solution.converged and at_rest else None

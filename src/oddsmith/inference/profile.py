@@ -8,6 +8,7 @@ import numpy as np
 from oddsmith.estimate import Covariance, Profile
 from oddsmith.estimation.maximum import no_convergence
 from oddsmith.estimation.optimum import Optimum
+from oddsmith.inference.joint_profiles import joint_profiles, suits
 from oddsmith.inference.refits import ACCURATE, Held, Refits
 from oddsmith.inference.wald import critical_value
 
@@ -73,16 +74,25 @@ def profile_likelihood(
     Robust `errors` widen them by their design effect and their t distribution. `shift` moves the intercept's.
     """
     stretch, freedom = (math.sqrt(errors.design_effect), errors.degrees_of_freedom) if errors else (1.0, None)
-    refits, root = Refits(optimum), critical_value(level, freedom) * stretch
-    covariance = optimum.covariance
+    root, chosen, covariance = critical_value(level, freedom) * stretch, list(positions), optimum.covariance
     assert covariance is not None
+    estimates, deviations = optimum.raw[chosen], np.sqrt(covariance.diagonal()[chosen])
+    shifts = np.where(np.equal(chosen, 0), shift, 0.0)
+    found = np.full((len(chosen), 3), np.nan)
+    if suits(optimum):
+        found = joint_profiles(optimum, chosen, root, -shifts)
+        if optimum.method == "firth":
+            # Far from a parabola there may be a better valley, which only the bracketing search looks for.
+            reached = abs(found[:, :2] - estimates[:, None]) / deviations[:, None]
+            found[(abs(reached - root) > _CURVED).any(axis=1)] = np.nan
+    if left := np.flatnonzero(np.isnan(found).any(axis=1)).tolist():
+        refits = Refits(optimum)
 
-    def profile_one(position: int) -> tuple[float, float, float]:
-        profile = _Profile(refits, position, math.sqrt(covariance[position, position]))
-        moved = 0.0 if position else shift
-        low, high = profile.bound(-root) + moved, profile.bound(root) + moved
-        size = math.sqrt(2 * profile.at(-moved, 1e-14).rise)
-        return low, high, math.copysign(size, profile.estimate + moved) / stretch
+        def bracketed(index: int) -> tuple[float, float, float]:
+            profile = _Profile(refits, chosen[index], deviations[index])
+            return profile.bound(-root), profile.bound(root), profile.at(-shifts[index], 1e-14).rise
 
-    low, high, statistic = np.array(refits.each("Profiling the likelihood", profile_one, positions)).reshape(-1, 3).T
-    return Profile(level=level, positions=tuple(positions), low=low, high=high, statistic=statistic)
+        found[left] = refits.each("Profiling the likelihood", bracketed, left)
+    low, high, rises = found.T
+    statistic = np.copysign(np.sqrt(2 * rises), estimates + shifts) / stretch
+    return Profile(level=level, positions=tuple(chosen), low=low + shifts, high=high + shifts, statistic=statistic)

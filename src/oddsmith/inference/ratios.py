@@ -127,16 +127,10 @@ def ratio_table(
 
 def _differences(estimate: Estimate, rows: Sequence[Setting]) -> Floats:
     """Each odd design row less the next; NaN where that needs a column that was left out as aliased."""
-    blueprint = estimate.blueprint
-    whole = structs.replace(blueprint, terms=tuple(structs.replace(term, dropped=()) for term in blueprint.terms))
+    whole, kept = settings.with_aliased(estimate.blueprint)
     design = build(whole, settings.typical_frame(estimate, rows))
     if design.faults.unscored.any():
-        setting = settings.setting_text(estimate, rows[int(design.faults.unscored.argmax())])
-        raise OddsmithError(f"A term of the model is undefined at {setting}. Choose other values.")
+        raise settings.undefined_at(estimate, rows[int(design.faults.unscored.argmax())])
     values = design.matrix.to_dense()
     differences = values[::2] - values[1::2]
-    kept = np.array(
-        [span.start + cell for index, span in enumerate(whole.spans) for cell in blueprint.kept(index)], int
-    )
-    known = ~np.delete(differences, kept, axis=1).any(axis=1)
-    return np.where(known[:, None], differences[:, kept], np.nan) if len(kept) else differences[:, kept]
+    return np.where(differences[:, ~kept].any(axis=1, keepdims=True), np.nan, differences[:, kept])

@@ -10,7 +10,7 @@ from oddsmith.estimate import Covariance, CovarianceKind
 from oddsmith.estimation.optimum import Optimum
 from oddsmith.families import Block, Family
 from oddsmith.inference import meat
-from oddsmith.inference.row_terms import row_terms
+from oddsmith.inference.row_terms import RowTerms, row_terms
 from oddsmith.linalg import Cholesky
 from oddsmith.parallel import serial_blas
 from oddsmith.records import Floats, Note
@@ -39,8 +39,8 @@ def robust_covariance(optimum: Optimum, kind: CovarianceKind) -> tuple[Covarianc
                 kind, freedom = "jackknife", count - 1
                 if needed:
                     message = (
-                        f"Without any one of {needed} of the {count} clusters, some coefficient has no finite estimate. "
-                        "Its error rests on that cluster alone and is only approximate."
+                        f"For {needed} of the {count} clusters, leaving it out leaves some coefficient with no finite "
+                        "estimate. Such a coefficient rests on one cluster, so its error is only approximate."
                     )
                     notes.append(Note("cluster", message))
         matrix, design_effect = optimum.problem.basis.covariance(matrix), 1.0
@@ -57,10 +57,20 @@ def robust_covariance(optimum: Optimum, kind: CovarianceKind) -> tuple[Covarianc
     return covariance, tuple(notes)
 
 
-def _scores(family: Family, parameters: Floats, bread: Floats | None, tile: Block) -> Floats:
+def _slopes(terms: RowTerms, bread: Floats | None) -> Floats:
     """Given the bread, as a fit without each row would see them."""
+    return terms.slopes() if bread is None else terms.left_out(terms.spread(bread))[1]
+
+
+def _scores(family: Family, parameters: Floats, bread: Floats | None, tile: Block) -> Floats:
     terms = row_terms(family, tile, parameters)
-    return terms.scores(terms.slopes() if bread is None else terms.left_out(terms.spread(bread))[1])
+    return terms.scores(_slopes(terms, bread))
+
+
+def _squared_scores(family: Family, parameters: Floats, bread: Floats | None, survey: bool, block: Block) -> Sums:
+    """With one linear predictor the meat is a Gram matrix, for which factors can stay as codes."""
+    slopes = _slopes(row_terms(family, block, parameters), bread)[0]
+    return (block.X.gram(block.weighted(slopes) ** 2 if survey else block.weighted(slopes**2)),)
 
 
 def _count_units(survey: bool, block: Block) -> Sums:
@@ -75,11 +85,14 @@ def _row_meat(optimum: Optimum, kind: CovarianceKind) -> Floats:
             'cov="HC3" needs the leverage of single rows, which a conditional model lacks: it compares whole strata. '
             'Use cov="HC1", or name the strata in cluster.'
         )
-    scorer = partial(_scores, family, optimum.parameters, optimum.solver_covariance if kind == "HC3" else None)
-    result = meat.over_rows(engine, scorer, size, survey=kind == "survey")
+    bread, survey = optimum.solver_covariance if kind == "HC3" else None, kind == "survey"
+    if family.name == "binary":
+        result: Floats = engine.sum(partial(_squared_scores, family, optimum.parameters, bread, survey))[0]
+    else:
+        result = meat.over_rows(engine, partial(_scores, family, optimum.parameters, bread), size, survey=survey)
     if kind not in ("HC1", "survey"):
         return result
-    units: float = engine.sum(partial(_count_units, kind == "survey"))[0]
+    units: float = engine.sum(partial(_count_units, survey))[0]
     if units <= (spent := size if kind == "HC1" else 1):
         raise OddsmithError(
             f"{kind} errors need more than {spent:,} independent rows or strata, and there are {units:g}. "

@@ -12,6 +12,7 @@ from oddsmith.errors import OddsmithError
 from oddsmith.estimate import Estimate
 from oddsmith.formulas import Blueprint
 from oddsmith.formulas.blueprint import MISSING_CODE
+from oddsmith.records import Mask
 from oddsmith.tables import Number, decode_value, find_name
 from oddsmith.tables.terminal import quoted
 
@@ -108,3 +109,15 @@ def only_terms(blueprint: Blueprint, indices: Sequence[int]) -> Blueprint:
     return structs.replace(
         blueprint, terms=terms, inputs=tuple(each for each in blueprint.inputs if each.name in names)
     )
+
+
+def with_aliased(blueprint: Blueprint) -> tuple[Blueprint, Mask]:
+    """The design before aliased columns were left out, and which of its columns were kept."""
+    whole = structs.replace(blueprint, terms=tuple(structs.replace(term, dropped=()) for term in blueprint.terms))
+    kept = np.zeros(whole.width, bool)
+    kept[[span.start + cell for index, span in enumerate(whole.spans) for cell in blueprint.kept(index)]] = True
+    return whole, kept
+
+
+def undefined_at(estimate: Estimate, setting: Setting) -> OddsmithError:
+    return OddsmithError(f"A term of the model is undefined at {setting_text(estimate, setting)}. Choose other values.")
