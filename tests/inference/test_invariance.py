@@ -76,7 +76,7 @@ def test_clusters_that_span_blocks_and_passes(monkeypatch):
     rng = np.random.default_rng(0)
     X, ids = rng.normal(size=(30_000, 15)), rng.integers(900, size=30_000)
     y = X[:, 0] + rng.logistic(size=len(X)) > 0
-    monkeypatch.setattr(meat, "_CELLS_AT_ONCE", 10_000)
+    monkeypatch.setattr(meat, "_CELLS_AT_ONCE", 5000)
     model = oddsmith.fit(pl.DataFrame(X).with_columns(y=y, home=ids), "y", cluster="home")
     X = np.column_stack([np.ones(len(X)), X])
     p = 1 / (1 + np.exp(-X @ model.estimate.parameters.values))

@@ -103,7 +103,7 @@ def _refit(optimum: Optimum, cluster: int) -> Floats | None:
     likelihood = optimum.problem.likelihood
     likelihood = replace(likelihood, engine=_Without(likelihood.engine, cluster))
     if optimum.method == "firth":
-        solution = lbfgs(Firth(likelihood, EXACT), optimum.parameters, EXACT, Budget(absolute=1e-16, steps=300))
+        solution = lbfgs(Firth(likelihood, curved=True), optimum.parameters, EXACT, Budget(absolute=1e-16, steps=300))
     else:
         solution = newton(likelihood, optimum.parameters, EXACT, Budget(absolute=1e-14, steps=20))
     # Under separation the loss stops falling while the steps stay long.

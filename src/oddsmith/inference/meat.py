@@ -1,6 +1,7 @@
 """The variance of a sum of scores, over independent rows, strata or clusters. Any engine may hold the rows."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -34,59 +35,71 @@ def _outer_products(scorer: Scorer, size: int, survey: bool, block: Block) -> Su
     return add_up(map(of_tile, tiles_of(block, size)))
 
 
-def _block_clusters(block: Block) -> Integers:
+@dataclass(frozen=True, slots=True)
+class _ByCluster:
+    """A column of sums for each of some clusters."""
+
+    codes: Integers
+    sums: Floats
+
+    @classmethod
+    def of_rows(cls, codes: Integers, values: Floats) -> _ByCluster:
+        distinct, places = np.unique(codes, return_inverse=True)
+        sums = np.empty((len(values), len(distinct)))
+        for total, row in zip(sums, values, strict=True):
+            total[:] = np.bincount(places, row, len(distinct))
+        return cls(distinct, sums)
+
+    @classmethod
+    def merged(cls, parts: Sequence[_ByCluster]) -> _ByCluster:
+        if len(parts) == 1:
+            return parts[0]
+        return cls.of_rows(np.concatenate([part.codes for part in parts]), np.hstack([part.sums for part in parts]))
+
+    def __add__(self, other: _ByCluster) -> _ByCluster:
+        return self.merged([self, other])
+
+
+def _gathered(engine: Engine, function: Callable[[Block], tuple[_ByCluster]]) -> _ByCluster:
+    """One merge is quickest, but blocks that are streamed must be merged as they arrive."""
+    if engine.in_memory:
+        return _ByCluster.merged([part for (part,) in engine.collect(function)])
+    return engine.sum(function)[0]
+
+
+def _block_clusters(block: Block) -> tuple[_ByCluster]:
     assert block.clusters is not None
     if block.strata is not None and ((np.diff(block.clusters) != 0) & (np.diff(block.strata) == 0)).any():
         raise OddsmithError(
             "The rows of one stratum lie in different clusters. A conditional model compares the rows of a stratum, "
             "so cluster must name groups of whole strata."
         )
-    return _distinct(block.clusters)
+    return (_ByCluster.of_rows(block.clusters, np.empty((0, len(block)))),)
 
 
-def _distinct(codes: Integers) -> Integers:
-    ordered = np.sort(codes)
-    return ordered[np.append(True, ordered[1:] != ordered[:-1])[: len(ordered)]]
+def find_clusters(engine: Engine) -> Integers:
+    return _gathered(engine, _block_clusters).codes
 
 
-def find_clusters(engine: Engine) -> tuple[Integers, int]:
-    """The clusters' codes, and the number of pieces into which the blocks cut them."""
-    pieces = np.concatenate(engine.collect(_block_clusters))
-    return _distinct(pieces), len(pieces)
-
-
-def over_clusters(engine: Engine, scorer: Scorer, size: int, pieces: int) -> Floats:
+def over_clusters(engine: Engine, scorer: Scorer, size: int, clusters: int) -> Floats:
     """Where the clusters' sums would fill the memory, each of several passes takes a share of the clusters."""
-    passes = max(1, -(-pieces * size // _CELLS_AT_ONCE))
+    held = min(engine.rows, clusters * len(engine.collect(len))) if engine.in_memory else 2 * clusters
+    passes = max(1, -(-held * size // _CELLS_AT_ONCE))
     meat = np.zeros((size, size))
     for turn in range(passes):
-        _, sums = _merged(engine.collect(partial(_cluster_sums, scorer, size, turn, passes)))
+        sums = _gathered(engine, partial(_cluster_sums, scorer, size, turn, passes)).sums
         meat += sums @ sums.T
     return meat
 
 
-def _cluster_sums(scorer: Scorer, size: int, turn: int, passes: int, block: Block) -> tuple[Integers, Floats]:
+def _cluster_sums(scorer: Scorer, size: int, turn: int, passes: int, block: Block) -> tuple[_ByCluster]:
     assert block.clusters is not None
     if passes > 1:
         block = block.rows(np.flatnonzero(block.clusters % passes == turn))
     if not len(block):
-        return np.zeros(0, np.int64), np.zeros((size, 0))
+        return (_ByCluster(np.zeros(0, np.int64), np.zeros((size, 0))),)
     parts = []
     for tile in tiles_of(block, size):
         assert tile.clusters is not None
-        parts.append(_by_code(tile.clusters, tile.weighted(scorer(tile))))
-    return _merged(parts)
-
-
-def _by_code(codes: Integers, values: Floats) -> tuple[Integers, Floats]:
-    distinct, places = np.unique(codes, return_inverse=True)
-    sums = np.empty((len(values), len(distinct)))
-    for total, row in zip(sums, values, strict=True):
-        total[:] = np.bincount(places, row, len(distinct))
-    return distinct, sums
-
-
-def _merged(parts: Sequence[tuple[Integers, Floats]]) -> tuple[Integers, Floats]:
-    if len(parts) == 1:
-        return parts[0]
-    return _by_code(np.concatenate([codes for codes, _ in parts]), np.hstack([sums for _, sums in parts]))
+        parts.append(_ByCluster.of_rows(tile.clusters, tile.weighted(scorer(tile))))
+    return (_ByCluster.merged(parts),)

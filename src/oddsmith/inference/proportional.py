@@ -66,7 +66,7 @@ def proportional_odds(estimate: Estimate, optimum: Optimum) -> pl.DataFrame:
         efficient = np.hstack([-Cholesky(information[:own, :own]).solve(information[own:, :own]), np.eye(size - own)])
         score, model = efficient @ score, efficient @ information @ efficient.T
         if kind in ("cluster", "jackknife"):
-            variance = meat.over_clusters(engine, scorer, size, meat.find_clusters(engine)[1])
+            variance = meat.over_clusters(engine, scorer, size, len(meat.find_clusters(engine)))
         else:
             variance = information if kind == "model" else meat.over_rows(engine, scorer, size, survey=kind == "survey")
     variance = efficient @ variance @ efficient.T

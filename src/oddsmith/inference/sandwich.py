@@ -28,12 +28,12 @@ def robust_covariance(optimum: Optimum, kind: CovarianceKind) -> tuple[Covarianc
             matrix = bread @ _row_meat(optimum, kind) @ bread
         else:
             engine = optimum.problem.likelihood.engine
-            clusters, pieces = meat.find_clusters(engine)
+            clusters = meat.find_clusters(engine)
             if (count := len(clusters)) < 2:
                 raise OddsmithError("All the rows used lie in one cluster. Leave cluster out, or name finer groups.")
             if count >= FEW_CLUSTERS:
                 scorer = partial(_scores, optimum.problem.family, optimum.parameters, None)
-                matrix = bread @ meat.over_clusters(engine, scorer, len(bread), pieces) @ bread * count / (count - 1)
+                matrix = bread @ meat.over_clusters(engine, scorer, len(bread), count) @ bread * count / (count - 1)
             else:
                 matrix, needed = jackknife(optimum, clusters)
                 kind, freedom = "jackknife", count - 1
