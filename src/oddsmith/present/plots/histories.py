@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogLocator, MaxNLocator
 
 from oddsmith.estimation.tuning import Tuning
 from oddsmith.fitting.histories import PenaltyPath
@@ -72,6 +72,8 @@ def _coefficients(ax: Axes, path: PenaltyPath) -> None:
         handles.append(ax.axvline(path.fitted, color=INK, linestyle=":", linewidth=1))
         labels.append(f"This model, {path.fitted:.3g}")
     ax.set_xlim(path.strengths.max(), path.strengths.min())
+    if path.strengths.max() < 300 * path.strengths.min():
+        ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     ax.set_ylabel("Coefficient (numbers per SD)")
     legend(ax, handles, labels, loc="upper left", bbox_to_anchor=(1.01, 1), borderaxespad=0)
 

@@ -38,7 +38,9 @@ def draw_odds(
     """It shows `estimate.profile` where there is one, and Wald's intervals elsewhere."""
     lines = list(_lines(estimate, level, terms, per))
     if not any(line.kind == "ratio" for line in lines):
-        raise OddsmithError('No term here has an odds ratio to draw. For a spline, use plot("effect").')
+        raise OddsmithError(
+            'No term has an odds ratio to draw. Use plot("effect") for a spline, or plot("path") for an empty lasso.'
+        )
     left_out, lines = len(lines) - MOST_LINES, lines[:MOST_LINES]
     names = [wrapped(line.name, _NAME_WIDTH) for line in lines]
     heights = np.array([1 + 0.6 * name.count("\n") for name in names])

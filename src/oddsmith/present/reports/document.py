@@ -45,7 +45,7 @@ class Document(NamedTuple):
 
 def unbroken(figures: str) -> str:
     """Let a narrow cell wrap before its interval, but not inside it."""
-    return figures.replace(" to ", "\N{NO-BREAK SPACE}to\N{NO-BREAK SPACE}")
+    return re.sub(r"(?<=\d) to |% CI", lambda match: match[0].replace(" ", "\N{NO-BREAK SPACE}"), figures)
 
 
 def legible(text: object) -> str:

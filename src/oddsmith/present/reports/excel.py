@@ -13,8 +13,9 @@ from xlsxwriter import Workbook
 from oddsmith.present.reports.document import Document, Image, Paragraph, Part, legible
 from oddsmith.present.summary_page import Bullets, Facts, Grid
 
-_NAME_WIDTH, _FIGURE_WIDTH, _TEXT_COLUMNS = 36, 21, 5
+_NAME_WIDTH, _FIGURE_WIDTH, _TEXT_COLUMNS = 36, 26, 5
 _ROW_POINTS = 15
+_FIXED = 3  # a picture that neither moves nor stretches with the cells
 _MOST_ROWS = 1_048_575  # Excel's limit, less the header
 _NUMBER = re.compile(r"-?\d[\d,]*(\.\d+)?(%?)")
 
@@ -60,14 +61,17 @@ class _Sheet:
             case Image(png, (_, height), caption):
                 self.text(caption, font_color="#555555")
                 self.sheet.insert_image(
-                    self.row, 0, "", {"image_data": io.BytesIO(png), "description": legible(caption)}
+                    self.row,
+                    0,
+                    "",
+                    {"image_data": io.BytesIO(png), "description": legible(caption), "object_position": _FIXED},
                 )
                 self.row += math.ceil(height * 72 / _ROW_POINTS)
             case Grid(header, rows, title, footer):
                 self.text(title, bold=True)
                 self._header(header)
                 for row in rows:
-                    self._cells(row)
+                    self._cells(row, len(header))
                 self.text(footer, font_color="#555555", top=1, last=len(header) - 1)
 
     def text(self, text: str, first: int = 0, last: int = _TEXT_COLUMNS - 1, **style: object) -> None:
@@ -95,7 +99,7 @@ class _Sheet:
             self._string(column, name, bold=True, top=1, bottom=1, text_wrap=True, align="right" if column else "left")
         self.row += 1
 
-    def _cells(self, row: Sequence[str]) -> None:
+    def _cells(self, row: Sequence[str], count: int) -> None:
         self._string(0, row[0], text_wrap=True)
         for column, cell in enumerate(row[1:], 1):
             if match := _NUMBER.fullmatch(cell):
@@ -104,7 +108,7 @@ class _Sheet:
                 shown = self.book.add_format({"num_format": "#,##0" + re.sub(r"\d", "0", decimals) + percent})
                 self.sheet.write_number(self.row, column, value, shown)
             else:
-                self._string(column, cell, align="right")
+                self._string(column, cell, align="left" if column + 1 == len(row) < count else "right")
         self.row += 1
 
     def _string(self, column: int, text: str, **style: object) -> None:

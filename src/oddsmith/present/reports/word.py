@@ -20,7 +20,7 @@ from oddsmith.present.summary_page import Bullets, Facts, Grid
 
 _ROOM = (6.5, 8.4)  # inches, within the margins of A4 and above a caption
 _MOST_ROWS_KEPT_TOGETHER = 13
-_CHARACTER, _CELL_MARGINS = 0.066, 0.17  # inches, in a table's 9-point type
+_CHARACTER, _CELL_MARGINS = 0.071, 0.2  # inches, with room for a wide substitute font
 
 
 def write_word(document: Document, path: Path) -> None:
@@ -46,10 +46,11 @@ def _blank(title: str) -> WordDocument:
         font = word.styles[name].font
         font.size, font.color.rgb = Pt(size), RGBColor(0x22, 0x22, 0x22)
     word.styles["Normal"].font.name = "Times New Roman"
+    word.styles["Heading 1"].paragraph_format.space_after = Pt(4)
     word.styles["Caption"].font.bold = False
     word.styles["Caption"].paragraph_format.space_before = Pt(4)
     cells = word.styles.add_style("Table Text", WD_STYLE_TYPE.PARAGRAPH)
-    cells.base_style, cells.font.size = word.styles["Normal"], Pt(9)
+    cells.base_style, cells.font.size = word.styles["Normal"], Pt(8)
     cells.paragraph_format.space_before = cells.paragraph_format.space_after = Pt(1.5)
     cells.paragraph_format.line_spacing = 1
     return word
@@ -66,7 +67,7 @@ def _add(word: WordDocument, part: Part) -> None:
             for label, text in items:
                 line = word.add_paragraph()
                 shape = line.paragraph_format
-                shape.left_indent, shape.first_line_indent, shape.space_after = Inches(1.5), Inches(-1.5), Pt(3)
+                shape.left_indent, shape.first_line_indent, shape.space_after = Inches(1.75), Inches(-1.75), Pt(3)
                 line.add_run(f"{label}\t").bold = True
                 line.add_run(legible(text))
         case Image(png, _, caption):
@@ -98,8 +99,10 @@ def _add_table(word: WordDocument, rows: Sequence[Sequence[str]]) -> None:
             line = cell.paragraphs[0]
             line.style = "Table Text"
             line.alignment = WD_ALIGN_PARAGRAPH.RIGHT if k else WD_ALIGN_PARAGRAPH.LEFT
-            line.paragraph_format.keep_with_next = number == 0 or len(rows) <= _MOST_ROWS_KEPT_TOGETHER
-            line.add_run(legible(unbroken(text) if k and number else text)).bold = number == 0
+            line.paragraph_format.keep_with_next = (
+                number in (0, 1, len(rows) - 1) or len(rows) <= _MOST_ROWS_KEPT_TOGETHER
+            )
+            line.add_run(legible(unbroken(text) if k else text)).bold = number == 0
             if number in (0, len(rows) - 1):
                 _rule(cell, ("bottom",) if number else ("top", "bottom"))
 
