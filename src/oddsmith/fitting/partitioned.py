@@ -150,7 +150,7 @@ def _unscaled_weights(rows: Rows) -> Floats | None:
 
 def _hashed(ids: pl.Series) -> Integers:
     """The same number for an id in every partition, without a list of all ids."""
-    return (ids.hash().to_numpy() >> 1).astype(np.int64)
+    return np.asarray(ids.hash().to_numpy() >> 1, np.int64)
 
 
 def _decode(
