@@ -45,7 +45,7 @@ def test_gradient_and_curvature_match_finite_differences(family):
 @pytest.mark.parametrize("family", FAMILIES[:2], ids=lambda family: family.name)
 def test_firths_gradient_matches_finite_differences(family):
     likelihood, at = random_likelihood(family, np.random.default_rng(4))
-    firth = Firth(likelihood, EXACT)
+    firth = Firth(likelihood)
     assert_allclose(firth.at(at).gradient, differences(lambda b: firth.at(b).loss, at), atol=1e-7)
 
 
@@ -102,3 +102,10 @@ def test_matched_pairs_give_the_binary_fit_on_differences():
     assert_allclose(pairs.raw, binary.raw, rtol=1e-9)
     assert_allclose(pairs.covariance, binary.covariance, rtol=1e-7)
     assert pairs.log_likelihood == pytest.approx(binary.log_likelihood)
+
+
+def test_firths_curvature_matches_finite_differences():
+    likelihood, at = random_likelihood(Binary(), np.random.default_rng(4))
+    firth = Firth(likelihood, curved=True)
+    hessian = differences(lambda b: firth.at(b).gradient, at)
+    assert_allclose(firth.at(at).inverse.solve(hessian), np.eye(len(at)), atol=1e-6)

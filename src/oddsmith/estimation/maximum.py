@@ -75,7 +75,7 @@ def climb_firth(likelihood: Likelihood, start: Floats, watch: Watcher | None = N
     """Firth's estimate. The objective is not concave far from its peak, so start from a moderate point."""
     weight = min(mean_weight(likelihood), 1)
     budget = Budget(relative=1e-22, absolute=1e-18 * weight, steps=2000, watch=watch)
-    solution = lbfgs(Firth(likelihood, EXACT), start, EXACT, budget)
+    solution = lbfgs(Firth(likelihood), start, EXACT, budget)
     if not solution.converged or not np.isfinite(solution.last.loss):
         raise no_convergence()
     return solution

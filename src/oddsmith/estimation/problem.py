@@ -11,7 +11,7 @@ from oddsmith.families import Block, Family
 from oddsmith.matrices import Dense, with_intercept
 from oddsmith.matrices.base import TILE_CELLS
 from oddsmith.records import Floats, Integers
-from oddsmith.solvers import EXACT, Firth, Likelihood, Objective
+from oddsmith.solvers import Firth, Likelihood, Objective
 
 _SMALL_CELLS = 1_000_000  # expanded to dense columns, so that a small fit never waits for the compiler
 
@@ -85,7 +85,8 @@ class Problem:
         return self.likelihood.intercept
 
     def objective(self, *, firth: bool) -> Objective:
-        return Firth(self.likelihood, EXACT) if firth else self.likelihood
+        """What refits near the optimum minimise."""
+        return Firth(self.likelihood, curved=True) if firth else self.likelihood
 
     @cached_property
     def raw_rows(self) -> Floats:

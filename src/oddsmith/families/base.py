@@ -102,3 +102,7 @@ class Curvature(ABC):
     def bias_slopes(self, inverse: Floats) -> Floats:
         """The derivative of half the information's log-determinant by the linear predictors, given its inverse."""
         raise NotImplementedError
+
+    def bias_curvature(self, inverse: Floats) -> Floats:
+        """Roughly, the Hessian of half the information's log-determinant. It only steers, so zero will do."""
+        return np.zeros_like(inverse)

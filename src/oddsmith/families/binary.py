@@ -8,6 +8,7 @@ from oddsmith.matrices.base import Precision
 from oddsmith.records import Floats
 
 _LARGEST_EXPONENT = 700.0
+_NOTABLE_LEVERAGE = 0.05
 
 
 def expit(log_odds: Floats) -> Floats:
@@ -75,5 +76,17 @@ class _BinaryCurvature(Curvature):
         return self.block.X.gram_times(self.weights[0], vector, np.zeros(len(self.block)))[0]
 
     def bias_slopes(self, inverse: Floats) -> Floats:
-        leverages = self.weights * self.block.X.quadratic_forms(inverse)
-        return leverages * (0.5 - expit(self.eta))
+        self._leverages = self.weights[0] * self.block.X.quadratic_forms(inverse)
+        return self._leverages * (0.5 - expit(self.eta))
+
+    def bias_curvature(self, inverse: Floats) -> Floats:
+        """From the rows of most leverage, as `bias_slopes` found it. The others' two terms nearly cancel."""
+        if self._leverages.max(initial=0) < _NOTABLE_LEVERAGE:
+            return np.zeros_like(inverse)
+        most = 4 * len(inverse) + 100
+        rows = np.argpartition(-self._leverages, most)[:most] if most < len(self.block) else np.arange(len(self.block))
+        X, eta = self.block.X.rows(rows).to_dense(), self.eta[0, rows]
+        weighted, tilted = X * np.sqrt(self.weights[0, rows, None]), X * np.tanh(eta / 2)[:, None]
+        hat = weighted @ inverse @ weighted.T
+        own = X.T * (self._leverages[rows] * (1 - 6 * density(eta))) @ X
+        return np.asarray(own - tilted.T @ (hat * hat) @ tilted) / 2

@@ -34,10 +34,23 @@ class _Profile:
                 held for held in self._made if min(self.estimate, value) <= held.values[0] <= max(self.estimate, value)
             ]
             last = max(inward, key=lambda held: abs(held.values[0] - self.estimate))
-            starts = list({id(held): held for held in (starts[0], last, self._made[0])}.values())
+            starts = list({id(held): held for held in (starts[0], last)}.values())
         found = [self._refits.hold(self._row, np.array([value]), start, accuracy) for start in starts]
         self._made.append(min(found, key=lambda held: held.rise))
         return self._made[-1]
+
+    def checked(self, held: Held) -> Held:
+        """This refit, unless another valley holds a better one, which then replaces those at and beyond its value."""
+        best = self._refits.deepest(self._row, held) if self._may_branch else held
+        if best is not held:
+            value = held.values[0]
+            self._made = [
+                made
+                for made in self._made
+                if (value - made.values[0]) * (value - self.estimate) > 0 or made is self._made[0]
+            ]
+            self._made.append(best)
+        return best
 
     def bound(self, root: float) -> float:
         """The value at which the likelihood ratio's signed root is `root`.
@@ -54,7 +67,10 @@ class _Profile:
             self._may_branch |= self._refits.optimum.method == "firth" and abs(miss) > _CURVED
             proposal = distance + miss * reached / slope if slope > 0 else math.nan
             if accuracy == ACCURATE and abs(miss) < _CLOSE:
-                return self.estimate + side * (proposal if slope > 0 else distance)
+                if self.checked(held) is held:
+                    return self.estimate + side * (proposal if slope > 0 else distance)
+                outside = math.inf
+                continue
             if accuracy == ACCURATE or abs(miss) > 0.05:
                 inside, outside = (distance, outside) if miss > 0 else (inside, distance)
             if outside - inside < 1e-3 * abs(miss) * inside:
@@ -90,7 +106,8 @@ def profile_likelihood(
 
         def bracketed(index: int) -> tuple[float, float, float]:
             profile = _Profile(refits, chosen[index], deviations[index])
-            return profile.bound(-root), profile.bound(root), profile.at(-shifts[index], 1e-14).rise
+            bounds = profile.bound(-root), profile.bound(root)
+            return *bounds, profile.checked(profile.at(-shifts[index], 1e-14)).rise
 
         found[left] = refits.each("Profiling the likelihood", bracketed, left)
     low, high, rises = found.T

@@ -1,7 +1,7 @@
 """The same problem solved again with some coefficients held: the step behind profiles and likelihood-ratio tests."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,12 +10,13 @@ from oddsmith.estimation.optimum import Optimum
 from oddsmith.parallel import parallel_map, serial_blas
 from oddsmith.progress import task
 from oddsmith.records import Floats
-from oddsmith.solvers import EXACT, Budget, Constrained, lbfgs, newton
+from oddsmith.solvers import EXACT, Budget, Constrained, Solution, lbfgs, newton
 from oddsmith.solvers.choice import whole_hessian
 from oddsmith.solvers.objective import Inverse
 
 ACCURATE = 1e-10  # in log-likelihood
-_MOST_HALVINGS = 12
+_MOST_HALVINGS = 30
+_LEEWAY = 3.0  # in log-likelihood, by which a start may be worse than foreseen
 
 
 @dataclass(frozen=True)
@@ -47,8 +48,8 @@ class Refits:
         self.optimum = optimum
         self._firth = optimum.method == "firth"
         self._objective = optimum.problem.objective(firth=self._firth)
-        self._inverse = _Covariance(optimum.solver_covariance)
-        self._lowest = self._objective.at(optimum.parameters).loss
+        peak = self._objective.at(optimum.parameters)
+        self._lowest, self._inverse = peak.loss, peak.inverse or _Covariance(optimum.solver_covariance)
         self._hessian = whole_hessian(optimum.problem.likelihood)
 
     def peak(self, rows: Floats) -> Held:
@@ -66,30 +67,60 @@ class Refits:
         """Refit with `rows @ raw parameters` at these values, starting from a refit with the same rows."""
         near = near or self.peak(rows)
         objective = Constrained(self._objective, rows @ self.optimum.problem.raw_rows)
-        start = near.parameters + (values - near.values) @ objective.tangents(near.inverse)
-        budget = Budget(relative=1e-16, absolute=accuracy, steps=150)
-        if self._hessian == EXACT and not self._firth:
-            solution = newton(objective, start, EXACT, budget)
-        else:
-            solution = lbfgs(objective, start, self._hessian, budget, objective.project(near.inverse))
-        if solution.converged and np.isfinite(solution.loss):
-            inverse = objective.unprojected(solution.last.inverse) if solution.last.inverse else near.inverse
-            slopes = objective.tangents(inverse) @ solution.last.gradient
-            return Held(values, solution.parameters, max(solution.loss - self._lowest, 0), slopes, inverse)
+        solution = self._descend(objective, values, near, Budget(relative=1e-16, absolute=accuracy, steps=150))
+        if solution is not None and solution.converged:
+            return self._held(objective, values, solution, near)
         if depth == _MOST_HALVINGS:
             raise no_convergence()
         halfway = self.hold(rows, (values + near.values) / 2, near, 1e-3, depth + 1)
         return self.hold(rows, values, halfway, accuracy, depth + 1)
 
+    def _descend(self, objective: Constrained, values: Floats, near: Held, budget: Budget) -> Solution | None:
+        """None where the values lie too far from `near` for Firth's objective to stay in its valley."""
+        move, tangents = values - near.values, objective.tangents(near.inverse)
+        start = near.parameters + (values - objective.rows @ near.parameters) @ tangents
+        if not self._firth:
+            if self._hessian == EXACT:
+                return newton(objective, start, EXACT, budget)
+            return lbfgs(objective, start, self._hessian, budget, objective.project(near.inverse))
+        bowl = move @ np.linalg.solve(near.inverse.solve(objective.rows) @ objective.rows.T, move) / 2
+        tolerable = self._lowest + near.rise + 2 * max(near.slopes @ move + bowl, 0) + _LEEWAY
+        point = objective.at(start)
+        if point.loss > tolerable and near.values.any():
+            # Along a separating direction the valley runs straight away from the origin.
+            share = max(values @ near.values / (near.values @ near.values), 0)
+            point = objective.at(
+                share * near.parameters + (values - share * objective.rows @ near.parameters) @ tangents
+            )
+        return lbfgs(objective, point, EXACT, budget) if point.loss <= tolerable else None
+
+    def _held(self, objective: Constrained, values: Floats, solution: Solution, near: Held) -> Held:
+        inverse = objective.unprojected(solution.last.inverse) if solution.last.inverse else near.inverse
+        slopes = objective.tangents(inverse) @ solution.last.gradient
+        # Firth's valleys are narrow, so the next refit starts from a point that was evaluated.
+        parameters = solution.last.parameters if self._firth else solution.parameters
+        return Held(values, parameters, max(solution.loss - self._lowest, 0), slopes, inverse)
+
+    def deepest(self, rows: Floats, held: Held) -> Held:
+        """This refit, or a better one in another valley of Firth's objective, reached by a leap from afar."""
+        if not (self._firth and self.optimum.unbounded):
+            return held
+        objective = Constrained(self._objective, rows @ self.optimum.problem.raw_rows)
+        tangents, best = objective.tangents(self._inverse), held
+        for start in (self.optimum.parameters, self.optimum.problem.likelihood.null()):
+            for accuracy in (1e-3, 1e-12):
+                start = start + (held.values - objective.rows @ start) @ tangents
+                solution = lbfgs(objective, start, EXACT, Budget(absolute=accuracy, steps=60))
+                start = solution.last.parameters
+                if not (solution.converged and solution.last.loss - self._lowest < best.rise - 1e-3):
+                    break
+            else:
+                best = self._held(objective, held.values, solution, held)
+        return best
+
     def rise_at_zero(self, rows: Floats) -> float:
-        """Half the likelihood-ratio statistic. Firth's objective can have several valleys, so it is tried twice."""
-        peak, zeros = self.peak(rows), np.zeros(len(rows))
-        rise = self.hold(rows, zeros, peak, 1e-12).rise
-        if self._firth and self.optimum.unbounded:
-            null = self.optimum.problem.likelihood.null()
-            start = replace(peak, values=rows @ self.optimum.problem.basis.to_raw(null), parameters=null)
-            rise = min(rise, self.hold(rows, zeros, start, 1e-12).rise)
-        return rise
+        """Half the likelihood-ratio statistic."""
+        return self.deepest(rows, self.hold(rows, np.zeros(len(rows)), accuracy=1e-12)).rise
 
     def each[T, R](self, description: str, function: Callable[[T], R], items: Sequence[T]) -> list[R]:
         """Run many refits, with progress, and side by side where that pays."""

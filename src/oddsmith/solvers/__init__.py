@@ -2,11 +2,13 @@
 
 from oddsmith.solvers.budget import Budget, Solution, Trace
 from oddsmith.solvers.choice import minimise
+from oddsmith.solvers.constrained import Constrained
+from oddsmith.solvers.firth import Firth
 from oddsmith.solvers.gradient import GradientAscent
 from oddsmith.solvers.hessians import EXACT
 from oddsmith.solvers.lbfgs import lbfgs
 from oddsmith.solvers.newton import newton
-from oddsmith.solvers.objective import Constrained, Firth, Likelihood, Objective, Point
+from oddsmith.solvers.objective import Likelihood, Objective, Point
 from oddsmith.solvers.stochastic import StochasticAscent
 
 __all__ = [

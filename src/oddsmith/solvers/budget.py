@@ -12,9 +12,9 @@ from oddsmith.solvers.objective import Point, Watcher
 _TRUSTED_STEPS = 3
 
 
-def is_rounding(gap: float, loss: float) -> bool:
+def is_rounding(gap: float, point: Point) -> bool:
     """Whether a solver that stalls this close to the minimum has met the limit of the arithmetic."""
-    return gap <= 1e-13 * abs(loss)
+    return gap <= 1e-13 * abs(point.loss) + point.noise**2
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +29,7 @@ class Budget:
     def tolerance(self, loss: float) -> float:
         return self.relative * abs(loss) + self.absolute
 
-    def reached(self, gaps: Sequence[float], loss: float, least_ratio: float = 0.0) -> bool:
+    def reached(self, gaps: Sequence[float], point: Point, least_ratio: float = 0.0) -> bool:
         """Whether the coming step ends near enough, given the fall that each step so far promised.
 
         Those are halved Newton decrements, which have no units. They shrink about geometrically,
@@ -39,10 +39,10 @@ class Budget:
         ratio = 0.9 if len(recent) < 2 or recent[-2] <= 0 else recent[-1] / recent[-2]
         if len(recent) == _TRUSTED_STEPS and ratio > 0.02 and recent[0] > 0:
             ratio = max(ratio, (recent[-1] / recent[0]) ** 0.5)
-        if len(gaps) > 8 and min(recent) >= min(gaps[:-_TRUSTED_STEPS]) and is_rounding(max(recent), loss):
+        if len(gaps) > 8 and min(recent) >= min(gaps[:-_TRUSTED_STEPS]) and is_rounding(max(recent), point):
             return True
         ratio = min(max(ratio, least_ratio), 0.9)
-        return recent[-1] * 2 * ratio / (1 - ratio) <= self.tolerance(loss)
+        return recent[-1] * 2 * ratio / (1 - ratio) <= self.tolerance(point.loss)
 
 
 @dataclass(frozen=True, slots=True)

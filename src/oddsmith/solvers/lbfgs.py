@@ -8,7 +8,7 @@ import numpy as np
 from oddsmith.records import Floats
 from oddsmith.solvers.budget import Budget, Solution, is_rounding
 from oddsmith.solvers.line_search import line_search
-from oddsmith.solvers.objective import Hessian, Inverse, Objective
+from oddsmith.solvers.objective import Hessian, Inverse, Objective, Point
 
 type _Pair = tuple[Floats, Floats, float]
 """A step, the change in the gradient over it, and their product."""
@@ -34,13 +34,13 @@ def _direction(gradient: Floats, pairs: Sequence[_Pair], inverse: Inverse, *, st
 
 
 def lbfgs(
-    objective: Objective, start: Floats, hessian: Hessian, budget: Budget, inverse: Inverse | None = None
+    objective: Objective, start: Floats | Point, hessian: Hessian, budget: Budget, inverse: Inverse | None = None
 ) -> Solution:
     """Minimise with exact gradients and a Hessian that is measured seldom, or at first given as `inverse`.
 
     It is measured again once the point has left it behind, and more finely once slow steps have cost as much.
     """
-    point = objective.at(start, None if inverse else hessian)
+    point = start if isinstance(start, Point) else objective.at(start, None if inverse else hessian)
     pairs: deque[_Pair] = deque(maxlen=_MEMORY)
     gaps: list[float] = []
     measured_loss, age = point.loss, 0
@@ -50,7 +50,7 @@ def lbfgs(
         step = _direction(point.gradient, pairs, inverse, stale=point.inverse is None)
         gap = -float(point.gradient @ step) / 2
         gaps.append(abs(gap))
-        if budget.reached(gaps, point.loss):
+        if budget.reached(gaps, point):
             return Solution(point.parameters + step, len(gaps), True, point)
 
         fallen = measured_loss - point.loss
@@ -61,7 +61,7 @@ def lbfgs(
         lower = line_search(objective, point, step, hessian if left_behind or slow else None) if gap > 0 else None
         if lower is None:
             if not pairs:
-                return Solution(point.parameters, len(gaps), is_rounding(gaps[-1], point.loss), point)
+                return Solution(point.parameters, len(gaps), is_rounding(gaps[-1], point), point)
             pairs.clear()
             continue
         step, change = lower.parameters - point.parameters, lower.gradient - point.gradient

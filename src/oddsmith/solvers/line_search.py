@@ -9,7 +9,7 @@ _STEEP = 0.35  # a full Newton step into an exponential tail keeps 1/e of the sl
 
 def _acceptable(start: Point, trial: Point, step: Floats) -> bool:
     promised = -float(start.gradient @ step)
-    if abs(trial.loss - start.loss) <= ROUNDING * abs(start.loss):
+    if abs(trial.loss - start.loss) <= ROUNDING * abs(start.loss) + start.noise:
         return float(trial.gradient @ step) <= 0.9 * promised
     return trial.loss <= start.loss - 1e-4 * promised
 

@@ -15,9 +15,9 @@ def newton(objective: Objective, start: Floats, hessian: Hessian, budget: Budget
             budget.watch(point)
         step = -point.inverse.solve(point.gradient)
         gaps.append(-float(point.gradient @ step) / 2)
-        if budget.reached(gaps, point.loss):
+        if budget.reached(gaps, point):
             return Solution(point.parameters + step, len(gaps), True, point)
         if (lower := line_search(objective, point, step, hessian)) is None:
-            return Solution(point.parameters, len(gaps), is_rounding(gaps[-1], point.loss), point)
+            return Solution(point.parameters, len(gaps), is_rounding(gaps[-1], point), point)
         point = lower
     return Solution(point.parameters, len(gaps), False, point)

@@ -11,7 +11,6 @@ import numpy as np
 from oddsmith.engines import Engine, Sums, add_up
 from oddsmith.errors import OddsmithError
 from oddsmith.families import Block, Family
-from oddsmith.linalg import Cholesky
 from oddsmith.records import Floats, Integers
 
 
@@ -35,6 +34,8 @@ class Point:
     inverse: Inverse | None = None
     information: Floats | None = None
     """The likelihood's own Hessian, where all of it was formed."""
+    noise: float = 0.0
+    """The rounding error of `loss`, where that is more than a sum's."""
 
     @property
     def log_likelihood(self) -> float:
@@ -144,75 +145,6 @@ class Likelihood:
             return self
         ridge = None if self.ridge is None else self.ridge[self.positions(columns)]
         return replace(self, engine=self.engine.columns(columns), ridge=ridge)
-
-
-def _bias_gradient(family: Family, parameters: Floats, inverse: Floats, block: Block) -> Sums:
-    coefficients, extra = family.split(parameters)
-
-    def of_tile(tile: Block) -> Sums:
-        curvature = family.curvature(tile, tile.predictors(coefficients), extra)
-        return (tile.X.transposed_times(curvature.bias_slopes(inverse)).ravel(),)
-
-    return add_up(map(of_tile, block.tiles))
-
-
-@dataclass(frozen=True)
-class Firth:
-    """The negative log-likelihood less half the information's log-determinant.
-
-    It takes two sweeps, for the information and then the leverages. The information serves as its Hessian.
-    """
-
-    likelihood: Likelihood
-    exact: Hessian
-
-    def at(self, parameters: Floats, hessian: Hessian | None = None) -> Point:
-        point = self.likelihood.at(parameters, self.exact)
-        factor = point.inverse
-        if not isinstance(factor, Cholesky) or factor.damping:
-            return replace(point, loss=np.inf)
-        penalty = -factor.log_determinant() / 2
-        sweep = partial(_bias_gradient, self.likelihood.family, parameters, factor.inverse())
-        (bias,) = self.likelihood.engine.sum(sweep)
-        return replace(point, loss=point.loss + penalty, gradient=point.gradient - bias, penalty=penalty)
-
-
-class _Projected:
-    """An inverse whose steps leave `rows @ parameters` as it is."""
-
-    def __init__(self, inverse: Inverse, rows: Floats) -> None:
-        self.free = inverse
-        self._rows = rows
-        moves = inverse.solve(rows)
-        self.tangents = np.linalg.solve(moves @ rows.T, moves)
-
-    def solve(self, vector: Floats) -> Floats:
-        # Taking the plane's own pull out first keeps a rough inverse from turning it into noise.
-        step = self.free.solve(vector - vector @ self.tangents.T @ self._rows)
-        return step - step @ self._rows.T @ self.tangents
-
-
-@dataclass(frozen=True)
-class Constrained:
-    """An objective on the plane where `rows @ parameters` keeps the value that it has at the start."""
-
-    objective: Objective
-    rows: Floats
-
-    def at(self, parameters: Floats, hessian: Hessian | None = None) -> Point:
-        point = self.objective.at(parameters, hessian)
-        return point if point.inverse is None else replace(point, inverse=self.project(point.inverse))
-
-    def project(self, inverse: Inverse) -> Inverse:
-        return _Projected(inverse, self.rows)
-
-    def unprojected(self, inverse: Inverse) -> Inverse:
-        assert isinstance(inverse, _Projected)
-        return inverse.free
-
-    def tangents(self, inverse: Inverse) -> Floats:
-        """How the lowest point on the plane moves with each held value."""
-        return _Projected(inverse, self.rows).tangents
 
 
 type Watcher = Callable[[Point], None]

@@ -67,7 +67,7 @@ class Descent:
             point.parameters, self.target
         )
         self.gaps.append(max(-linear - stiffness * self._bend / 2, 0))
-        self.converged = budget.reached(self.gaps, point.loss, _LEAST_RATIO)
+        self.converged = budget.reached(self.gaps, point, _LEAST_RATIO)
 
     @property
     def is_slow(self) -> bool:
