@@ -30,8 +30,9 @@ class Connection:
     """The way to a scheduler. One that was opened here closes once no piece needs it."""
 
     def __init__(self, address: str | None) -> None:
+        connect: Any = distributed.Client
         try:
-            self.client: Any = distributed.Client(address, set_as_default=False) if address else current_client()
+            self.client = connect(address, set_as_default=False) if address else current_client()
         except (OSError, ValueError) as error:
             raise OddsmithError(
                 f'No Dask scheduler answers at "{address}" ({error}). Start one with `dask scheduler`, '
@@ -116,7 +117,7 @@ class OnCluster[T](Partitions[T]):
                 "Several Dask workers died on one partition, most likely for lack of memory. "
                 "Use smaller partitions or files, or give the workers more memory."
             ) from error
-        except (CancelledError, distributed.comm.CommClosedError) as error:
+        except (CancelledError, distributed.comm.core.CommClosedError) as error:
             raise OddsmithError(
                 "The Dask cluster that held the rows was closed or restarted. Fit the model again on a running one."
             ) from error

@@ -55,7 +55,7 @@ class Chances:
     def served(self, sample: Rows, sizes: Integers) -> bool:
         """Whether the sample is large enough and has every class, as it may not where most rows were left out."""
         drawn = np.bincount(sample.y, minlength=len(sizes))
-        return bool(8 * len(sample) >= min(self.rows, sizes.sum()) and drawn[sizes > 0].all())
+        return bool(8 * len(sample) >= min(self.rows, int(sizes.sum())) and drawn[sizes > 0].all())
 
 
 def join_drawn(parts: Sequence[Drawn]) -> tuple[Rows, Floats]:

@@ -1,6 +1,5 @@
 """The first pass over partitions, which learns the columns."""
 
-import operator
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
@@ -55,7 +54,7 @@ class Scanner:
 
     def __call__(self, roles: Roles) -> Survey:
         if self._scanned:
-            return self.cells.fold(partial(_look, roles), operator.add).survey
+            return self.cells.fold(partial(_look, roles), _Findings.__add__).survey
         found = self._first_look(roles)
         # As in a table that is read whole, a column with text in some batches and numbers in others is all text.
         if mixed := [name for name, types in found.types.items() if types and common_type(types) is None]:
@@ -74,8 +73,8 @@ class Scanner:
 
     def _first_look(self, roles: Roles) -> _Findings:
         if not self._spread.keeps_cells:
-            return self.cells.fold(partial(_look, roles), operator.add)
-        self.cells, found = self.cells.store(lambda _, cells: (cells, _look(roles, cells)), operator.add)
+            return self.cells.fold(partial(_look, roles), _Findings.__add__)
+        self.cells, found = self.cells.store(lambda _, cells: (cells, _look(roles, cells)), _Findings.__add__)
         return found
 
 

@@ -108,6 +108,7 @@ class _Distributed:
 
     def read(self, names: Sequence[str], verbatim: Collection[str]) -> Partitions[Cells]:
         read: Callable[[Any], Cells]
+        sources: Sequence[Any]
         if isinstance(self.table, DaskTable):
             frames = self.connection.client.compute(self.table.select(names).to_delayed())
             read, sources = partial(_read_frame, names, verbatim, self.reading), list(enumerate(frames))
