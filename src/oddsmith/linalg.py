@@ -1,10 +1,28 @@
-"""Factorisations of symmetric matrices, from NumPy alone: SciPy's are slow to import and hold the GIL."""
+"""Dense linear algebra from NumPy alone: SciPy's routines are slow to import and hold the GIL."""
 
 import numpy as np
 
 from oddsmith.records import Floats, Mask
 
 _LEAF = 64
+_LONG = 50_000  # cells
+GIL_OUTPUTS = 501
+"""NumPy's `@` keeps the GIL for a result smaller than this, however long the sums. `np.dot` never keeps it."""
+
+
+def contract(vectors: Floats, rows: Floats) -> Floats:
+    """vectors @ rows, without the GIL and without a copy of the rows."""
+    outputs = rows.shape[1] * (len(vectors) if vectors.ndim > 1 else 1)
+    if outputs >= GIL_OUTPUTS or rows.size < _LONG:
+        return np.asarray(vectors @ rows)
+    if rows.flags.forc:
+        return np.asarray(np.dot(vectors, rows))
+    # `np.dot` would copy strided rows, so take the product in enough pieces to make its result large.
+    pieces = -(-GIL_OUTPUTS // outputs)
+    end, stacked = len(rows) - len(rows) % pieces, np.atleast_2d(vectors)
+    left = stacked[:, :end].reshape(len(stacked), pieces, -1).swapaxes(0, 1)
+    total = (left @ rows[:end].reshape(pieces, -1, rows.shape[1])).sum(axis=0) + stacked[:, end:] @ rows[end:]
+    return np.asarray(total).reshape(*vectors.shape[:-1], -1)
 
 
 class Cholesky:

@@ -13,7 +13,7 @@ from oddsmith.solvers.line_search import line_search
 from oddsmith.solvers.objective import Watcher
 
 _NEAR = 1e-11  # in rows' weights; any nearer, and the information of a separated direction drowns in rounding
-_SETTLED = 2e-8  # a last step's length in standard errors of a single row
+_SETTLED = 4e-8  # a last step's length in standard errors of a single row
 _MOST_STEPS = 200
 
 
@@ -39,10 +39,12 @@ def mean_weight(likelihood: Likelihood) -> float:
 def climb(likelihood: Likelihood, start: Floats | None = None, watch: Watcher | None = None) -> Solution | Separation:
     """The maximum-likelihood estimate, whose last point has the exact information; or why there is none."""
     weight = mean_weight(likelihood)
-    rough = minimise(likelihood, start, Budget(absolute=_NEAR * weight, steps=_MOST_STEPS, watch=watch))
+    settled = _SETTLED**2 * likelihood.engine.total_weight / 10
+    rough = minimise(
+        likelihood, start, Budget(absolute=max(_NEAR * weight, settled / 2), steps=_MOST_STEPS, watch=watch)
+    )
     point = rough.last
     step: Floats = rough.parameters - point.parameters
-    settled = _SETTLED**2 * weight * likelihood.engine.rows / 10
     exact = point.information is not None and point.information.dtype == np.float64
     if not (exact and rough.converged and -float(point.gradient @ step) <= settled):
         point = likelihood.at(rough.parameters, EXACT)

@@ -121,8 +121,7 @@ class Problem:
 
 
 def _is_small(engine: Engine) -> bool:
-    X = engine.pilot.X
-    return engine.in_memory and engine.rows * X.shape[1] <= (TILE_CELLS if isinstance(X, Dense) else _SMALL_CELLS)
+    return engine.in_memory and engine.rows * engine.pilot.X.shape[1] <= _SMALL_CELLS
 
 
 def _standardise(centre: Floats, scale: Floats, constant: bool, expand: bool, block: Block) -> Block:
@@ -150,7 +149,10 @@ def pose(
     mixing = None
     # Where the family absorbs the intercept, a column that copies it is still aliased.
     constant = intercept or (centred and drop_aliased)
-    engine = source.map(partial(_standardise, centre, scale, intercept, _is_small(source))).map(family.prepare)
+    # A caller's dense array is expanded only if that copies no more than a tile.
+    in_place = not drop_aliased and isinstance(source.pilot.X, Dense) and source.pilot.X.stored > TILE_CELLS
+    expand = _is_small(source) and not in_place
+    engine = source.map(partial(_standardise, centre, scale, intercept, expand)).map(family.prepare)
     if drop_aliased:
         if constant and not intercept:
             engine = engine.map(lambda block: block.with_matrix(with_intercept(block.X)))

@@ -1,12 +1,15 @@
 """What both estimators add to scikit-learn's classes, from which they inherit parameters and attributes."""
 
+import inspect
 import warnings
+from functools import cache
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from scipy.sparse import issparse
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
+from sklearn.utils._param_validation import validate_parameter_constraints
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from oddsmith.errors import OddsmithError, OddsmithWarning
@@ -23,6 +26,12 @@ if TYPE_CHECKING:
 _DEFAULT_STEPS = 100
 
 
+@cache
+def _defaults(estimator: type) -> list[tuple[str, Any]]:
+    parameters = inspect.signature(estimator).parameters.values()
+    return [(each.name, each.default) for each in parameters if each.kind is not each.VAR_KEYWORD]
+
+
 def is_given(value: Any) -> bool:
     """Whether a parameter that scikit-learn is retiring was set."""
     return not (isinstance(value, str) and value == "deprecated")
@@ -30,7 +39,11 @@ def is_given(value: Any) -> bool:
 
 class Shared(LogisticRegression):  # type: ignore[misc]
     def _read(self, X: Any, y: Any, sample_weight: Any) -> Inputs:
-        self._validate_params()
+        # Checking only what differs from the defaults spares a small fit a quarter of its time.
+        given = {
+            name: value for name, default in _defaults(type(self)) if (value := getattr(self, name)) is not default
+        }
+        validate_parameter_constraints(self._parameter_constraints, given, type(self).__name__)
         if y is None:
             raise OddsmithError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
         inputs = read_inputs(X, y, sample_weight, self.class_weight, self)

@@ -1,6 +1,7 @@
 """What every family offers."""
 
 from abc import ABC, abstractmethod
+from functools import partial
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -49,6 +50,11 @@ class Family(ABC):
 
     @abstractmethod
     def slopes(self, block: Block, eta: Floats, extra: Floats) -> Slopes: ...
+
+    def slopes_at_each(self, block: Block, etas: Floats, extras: Floats) -> tuple[Floats, Floats, Floats]:
+        """`slopes` for a stack of points, stacked."""
+        losses, rows, extra = zip(*map(partial(self.slopes, block), etas, extras, strict=True), strict=True)
+        return np.array(losses), rows[0][None] if len(rows) == 1 else np.array(rows), np.array(extra)
 
     @abstractmethod
     def curvature(self, block: Block, eta: Floats, extra: Floats) -> Curvature: ...

@@ -41,11 +41,15 @@ class Binary(Family):
     name = "binary"
 
     def slopes(self, block: Block, eta: Floats, extra: Floats) -> Slopes:
+        losses, rows, _ = self.slopes_at_each(block, eta[None], extra[None])
+        return Slopes(float(losses[0]), rows[0])
+
+    def slopes_at_each(self, block: Block, etas: Floats, extras: Floats) -> tuple[Floats, Floats, Floats]:
         against = block.y * -2.0
         against += 1
-        losses, misses = softplus_and_slope(eta * against)
+        losses, misses = softplus_and_slope(etas * against)
         misses *= block.weighted(against)
-        return Slopes(block.total(losses[0]), misses)
+        return losses[:, 0].sum(axis=1) if block.weights is None else losses[:, 0] @ block.weights, misses, extras
 
     def curvature(self, block: Block, eta: Floats, extra: Floats) -> Curvature:
         return _BinaryCurvature(self, block, eta, extra)

@@ -10,6 +10,7 @@ from oddsmith.engines import in_memory
 from oddsmith.errors import OddsmithError
 from oddsmith.estimate import Estimate
 from oddsmith.estimation.optimum import Optimum
+from oddsmith.families import Block
 from oddsmith.fitting.options import Options
 from oddsmith.fitting.plan import plan_fit
 from oddsmith.fitting.reading import Setup, read_rows, relabel
@@ -19,7 +20,7 @@ from oddsmith.fitting.steps import draw_design, encode, fit_engine
 from oddsmith.fitting.strata import informative_rows
 from oddsmith.fitting.training import Training
 from oddsmith.formulas import Blueprint, design_means, quantiles_of, tally_rows
-from oddsmith.matrices import Dense, Matrix
+from oddsmith.matrices import Dense
 from oddsmith.parallel import serial_blas
 from oddsmith.progress import task
 from oddsmith.records import Floats
@@ -57,22 +58,21 @@ def fit_rows(
     blueprint = draw_design(setup, tally, quantiles_of(rows.frame, weights, rows.sampling is not None))
     refuse_oversized(setup, blueprint, len(rows))
     block = encode(setup, blueprint, rows, weights)
-    means = partial(_means, block.X, blueprint, rows)
+    means = partial(_means, block, blueprint, rows)
     estimate, optimum = fit_engine(
         in_memory(block), setup, blueprint, rows.table_rows, means, start, given=given, resampled=resampled
     )
     return estimate, Training(setup, optimum, rows)
 
 
-def _means(matrix: Matrix, blueprint: Blueprint, rows: Rows) -> Floats:
+def _means(block: Block, blueprint: Blueprint, rows: Rows) -> Floats:
     weights = rows.weights
-    if not isinstance(matrix, Dense):
+    if not isinstance(block.X, Dense):
         # A product with level codes would load the compiler, which a small fit never waits for.
         return design_means(blueprint, rows.frame, weights)
     with serial_blas():
-        return matrix.transposed_times(
-            np.full(len(rows), 1 / len(rows)) if weights is None else weights / weights.sum()
-        )
+        (sums,) = in_memory(block).sum(lambda part: (part.X.transposed_times(part.counts()),))
+    return np.asarray(sums / (len(rows) if weights is None else weights.sum()))
 
 
 def _with_present_classes(setup: Setup, rows: Rows) -> tuple[Setup, Rows]:

@@ -7,6 +7,7 @@ import numpy as np
 lazy import polars as pl
 
 from oddsmith.formulas.blueprint import Blueprint
+from oddsmith.formulas.expressions import Value
 from oddsmith.formulas.faults import Faults
 from oddsmith.formulas.layout import Block, Layout
 from oddsmith.formulas.products import NO_COLUMN, Product
@@ -31,7 +32,12 @@ def build(blueprint: Blueprint, frame: pl.DataFrame) -> Design:
     block = Block(Layout(blueprint), frame)
 
     def values(product: Product) -> Floats | None:
-        return block.check(product, block.numbers.product(product.numbers)) if product.numbers else None
+        match product.numbers:
+            case ():
+                return None
+            case (Value(column),) if not frame.get_column(column).has_nulls():
+                return block.numbers.raw(column)  # decoding left only finite numbers
+        return block.check(product, block.numbers.product(product.numbers))
 
     return Design(_assemble(block, frame.height, values), block.faults)
 

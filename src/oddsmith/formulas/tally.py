@@ -13,9 +13,12 @@ from oddsmith.errors import OddsmithError
 from oddsmith.formulas.expressions import Value, columns_in
 from oddsmith.formulas.formula import Formula
 from oddsmith.formulas.numbers import Numbers
+from oddsmith.parallel import parallel_map
 from oddsmith.records import Floats, Integers
 from oddsmith.tables import Column, Factor
 from oddsmith.tables.terminal import quoted
+
+_ROWS_WORTH_THREADS = 100_000
 
 
 class Spread(NamedTuple):
@@ -61,7 +64,7 @@ def tally_rows(
     if weights is not None and not (counted := weights > 0).all():
         rows = np.flatnonzero(counted) + 1 if rows is None else np.asarray(rows)[counted]
         frame, weights = frame.filter(counted), weights[counted]
-    spreads, level_weights, incomplete = {}, {}, set()
+    numeric, level_weights, incomplete = {}, {}, set()
     with np.errstate(over="ignore", invalid="ignore"):
         for name in formula.columns:
             cells, shares = frame.get_column(name), weights
@@ -70,7 +73,7 @@ def tally_rows(
                 shares = None if weights is None else weights[cells.is_not_null().to_numpy()]
                 cells = cells.drop_nulls()
             if not isinstance(columns[name], Factor):
-                spreads[name] = _spread(cells.to_numpy(), shares)
+                numeric[name] = cells.to_numpy(), shares
             elif name in formula.numbers:
                 raise OddsmithError(
                     f"Column {quoted(name)} holds categories, so the formula cannot compute with it. "
@@ -79,6 +82,8 @@ def tally_rows(
             else:
                 # Shifting by one sets aside the code of an unseen level.
                 level_weights[name] = np.bincount(cells.to_numpy() + 1, shares)[1:].tolist()
+        each = parallel_map if frame.height >= _ROWS_WORTH_THREADS else map
+        spreads = dict(zip(numeric, each(lambda pair: _spread(*pair), numeric.values()), strict=True))
     _refuse_undefined(formula, spreads, Numbers(frame), rows)
     return Tally(spreads, level_weights, frozenset(incomplete))
 

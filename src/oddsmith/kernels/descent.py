@@ -6,16 +6,24 @@ from oddsmith.records import Floats, Integers
 
 @patient_kernel
 def descend_gram(
-    hessian: Floats, l1: Floats, l2: Floats, coefficients: Floats, slope: Floats, enough: float, sweeps: int
+    hessian: Floats,
+    l1: Floats,
+    l2: Floats,
+    coefficients: Floats,
+    slope: Floats,
+    orders: Integers,
+    enough: float,
+    sweeps: int,
 ) -> bool:
     """Sweep until the falls to come, taken as a geometric series, add up to under `enough`; say whether they do.
 
-    `slope` is the gradient of the model without its penalties, and is kept up to date.
+    `slope` is the gradient of the model without its penalties, and is kept up to date. The sweeps take their
+    `orders` in turn: one fixed order crawls where many columns share a factor.
     """
     fall = 0.0
-    for _ in range(sweeps):
+    for sweep in range(sweeps):
         before, fall = fall, 0.0
-        for j in range(len(coefficients)):
+        for j in orders[sweep % len(orders)]:
             old = coefficients[j]
             curvature = hessian[j, j] + l2[j]
             pull = hessian[j, j] * old - slope[j]

@@ -119,7 +119,7 @@ class Matrix(ABC):
         for span in spans(rows, max(2 * TILE_CELLS // max(1, count * width), 1024)):
             tile = np.ascontiguousarray(self.rows(span).to_dense().T, precision)
             products = (factors[:, None, span].astype(precision) * tile).reshape(count * width, tile.shape[1])
-            result += products @ products.T
+            result += np.dot(products, products.T)
         return result
 
     def quadratic_forms(self, middle: Floats) -> Floats:

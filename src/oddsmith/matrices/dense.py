@@ -6,10 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from oddsmith.linalg import GIL_OUTPUTS, contract
 from oddsmith.matrices.base import TILE_CELLS, Matrix, Precision, spans, spread_rows
 from oddsmith.records import Floats, Integers, Mask
 
 _TYPICAL_ROWS = 63
+_WIDE = 1000
+_NEAR_CENTRE = 30.0
 _FAR_CENTRE = 1e4  # in scales; subtracting after the product costs that many roundings
 _FAR_SCALE = 1e12  # its square must fit in a float32
 
@@ -26,6 +29,18 @@ class Units:
         """Whether the columns must be standardised before a product, to keep their digits."""
         far = (abs(self.centre) > _FAR_CENTRE * self.scale) | (self.scale > _FAR_SCALE) | (self.scale < 1 / _FAR_SCALE)
         return bool(far.any())
+
+    @cached_property
+    def _near(self) -> bool:
+        return bool((abs(self.centre) <= _NEAR_CENTRE * self.scale).all())
+
+    def centred(self, values: NDArray[Any], precision: Precision) -> Floats:
+        """A centred copy. Rounding first is quicker, and costs few digits where the centres are near zero."""
+        if precision is np.float64 or not self._near:
+            return np.subtract(values, self.centre, out=np.empty_like(values, precision))
+        rounded = values.astype(precision)
+        rounded -= self.centre.astype(precision)
+        return rounded
 
 
 class Dense(Matrix):
@@ -46,7 +61,7 @@ class Dense(Matrix):
 
     @property
     def tile_rows(self) -> int:
-        return min(max(TILE_CELLS // max(1, self.shape[1]), 1024 if self._by_column else 128), 32_768)
+        return min(max(TILE_CELLS // max(1, self.shape[1]), 1024 if self._by_column else 2 * GIL_OUTPUTS), 32_768)
 
     @cached_property
     def _direct(self) -> bool:
@@ -69,6 +84,11 @@ class Dense(Matrix):
         return [(span, self.rows(span)) for span in spans(self.shape[0], max(self.tile_rows, least))]
 
     def times(self, vectors: Floats) -> Floats:
+        if self.shape[1] >= _WIDE and self._by_column:
+            # A lasso's coefficients are mostly zeros, whose columns need not be read.
+            used = np.flatnonzero(np.atleast_2d(vectors).any(axis=0))
+            if 5 * len(used) < self.shape[1]:
+                return self.columns(used).times(vectors[..., used])
         if not self._direct:
             return np.concatenate([tile.ready().times(vectors) for _, tile in self._tiles()], axis=-1)
         if self.units is None:
@@ -81,7 +101,7 @@ class Dense(Matrix):
     def transposed_times(self, vectors: Floats) -> Floats:
         if not self._direct:
             return reduce(np.add, (tile.ready().transposed_times(vectors[..., span]) for span, tile in self._tiles()))
-        products: Floats = vectors @ self.values
+        products = contract(vectors, self.values)
         if self.units is None:
             return products
         return (products - vectors.sum(axis=-1, keepdims=True) * self.units.centre) / self.units.scale
@@ -90,17 +110,16 @@ class Dense(Matrix):
         roots = np.sqrt(weights).astype(precision, copy=False)[:, None]
         if self.units is None and self.values.size <= TILE_CELLS:
             weighted = np.multiply(self.values, roots, dtype=precision)
-            return np.asarray(weighted.T @ weighted)
+            return np.asarray(np.dot(weighted.T, weighted))
         result = np.zeros((self.shape[1], self.shape[1]), precision)
         late_scale = self.units.scale if self.units and not self.units.extreme else None
         for span, tile in self._tiles(least=4096 if self.shape[1] > 200 else 1):
-            weighted = np.empty_like(tile.values, precision)
             if self.units and late_scale is not None:
-                np.subtract(tile.values, self.units.centre, out=weighted)
+                weighted = self.units.centred(tile.values, precision)
                 weighted *= roots[span]
             else:
-                np.multiply(tile.to_dense(), roots[span], out=weighted)
-            result += weighted.T @ weighted
+                weighted = np.multiply(tile.to_dense(), roots[span], dtype=precision)
+            result += np.dot(weighted.T, weighted)
         if late_scale is not None:
             result /= late_scale.astype(precision)
             result /= late_scale.astype(precision)[:, None]
@@ -110,18 +129,22 @@ class Dense(Matrix):
         result = np.zeros((2, self.shape[1]))
         for span, tile in self._tiles():
             values = tile.to_dense()
-            result += weights[span] @ values, weights[span] @ np.square(values)
+            result += contract(weights[span], values), contract(weights[span], np.square(values))
         return result
 
     def rows(self, which: slice | Integers) -> Dense:
-        if isinstance(which, slice) or not self._by_column:
+        if isinstance(which, slice):
             return Dense(self.values[which], self.units)
+        if not self._by_column:
+            # `take` is quicker, but would first copy all of a strided array.
+            whole = self.values.flags.c_contiguous
+            return Dense(self.values.take(which, axis=0) if whole else self.values[which], self.units)
         chosen = np.empty((len(which), self.shape[1]), self.values.dtype, order="F")
         if self.values.flags.f_contiguous:
             self.values.T.take(which, axis=1, out=chosen.T, mode="clip")
-        else:  # `take` would first copy all of a strided array
+        else:
             for source, target in zip(self.values.T, chosen.T, strict=True):
-                target[:] = source[which]
+                source.take(which, out=target, mode="clip")
         return Dense(chosen, self.units)
 
     def columns(self, which: Integers) -> Dense:

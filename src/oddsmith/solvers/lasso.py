@@ -1,14 +1,15 @@
 """The lasso and the elastic net along a path, on a working set of columns that the optimality conditions check."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
 from oddsmith.records import Floats, Integers, Mask
 from oddsmith.solvers.budget import Budget, Solution
 from oddsmith.solvers.objective import Likelihood
-from oddsmith.solvers.proximal import Descent, proximal_newton
+from oddsmith.solvers.proximal import Descent, ProximalNewton
 from oddsmith.solvers.quadratics import Net
 
 _FEW_COLUMNS = 250  # so few that choosing among them costs more than it saves
@@ -56,7 +57,13 @@ def _working_set(likelihood: Likelihood, used: Mask, pressure: Floats) -> tuple[
 
 
 def _solve_group(
-    likelihood: Likelihood, net: Net, strengths: Floats, points: Floats, gradients: Floats | None, budget: Budget
+    likelihood: Likelihood,
+    everything: Callable[[], ProximalNewton],
+    net: Net,
+    strengths: Floats,
+    points: Floats,
+    gradients: Floats | None,
+    budget: Budget,
 ) -> tuple[list[Solution], Floats | None]:
     """Solve from these guesses of the points and their gradients. Gives the gradients too, where they were needed."""
     iterations, checked = np.zeros(len(points), int), False
@@ -74,7 +81,8 @@ def _solve_group(
         ]
         steps = max(budget.steps - int(iterations.max()), 1)
         effort = replace(budget, steps=steps, relative=budget.relative if complete else max(budget.relative, 1e-3))
-        proximal_newton(likelihood.on_columns(columns), descents, effort)
+        solver = everything() if len(columns) == likelihood.width else ProximalNewton(likelihood.on_columns(columns))
+        solver.solve(descents, effort)
         points = np.zeros_like(points)
         points[:, places] = [descent.target for descent in descents]
         iterations += [len(descent.gaps) for descent in descents]
@@ -107,7 +115,7 @@ def lasso_path(
     # Only dense products are cheaper for many points together.
     size = max(1, _GROUP_SIZE // likelihood.family.predictors) if likelihood.engine.pilot.X.is_dense else 1
     gradients = likelihood.sweep(start[None])[1] if likelihood.width > _FEW_COLUMNS else None
-    points = start[None]
+    points, everything = start[None], cache(lambda: ProximalNewton(likelihood))
     for group in _groups(strengths[:, 0], size):
         count, last = group.stop - group.start, group.start - 1
         back = min(len(points), 4)
@@ -120,6 +128,6 @@ def lasso_path(
             likelihood.family.split(guesses)[1][:] = likelihood.family.split(points[-1])[1]
         if gradients is not None:
             gradients = _extrapolate(gradients[-back], gradients[-1], reach)
-        solutions, gradients = _solve_group(likelihood, net, strengths[group], guesses, gradients, budget)
+        solutions, gradients = _solve_group(likelihood, everything, net, strengths[group], guesses, gradients, budget)
         points = np.array([solution.parameters for solution in solutions])
         yield from solutions

@@ -78,8 +78,8 @@ def _sweep(family: Family, stack: Floats, hessian: Hessian | None, block: Block)
         etas = etas.reshape(len(stack), family.predictors, len(tile))
         if hessian:
             middle.append(etas[len(stack) // 2])
-        losses, rows, extra = zip(*map(partial(family.slopes, tile), etas, extras, strict=True), strict=True)
-        return np.array(losses), X.transposed_times(rows[0] if len(rows) == 1 else np.vstack(rows)), np.array(extra)
+        losses, rows, extra = family.slopes_at_each(tile, etas, extras)
+        return losses, X.transposed_times(rows.reshape(len(flat), len(tile))), extra
 
     losses, slopes, extra_slopes = add_up(map(sweep_tile, block.tiles))
     sums = losses, family.join(slopes.reshape(coefficients.shape), extra_slopes)

@@ -1,6 +1,7 @@
 """Proximal Newton steps for several nearby penalties at once, which share each pass and one Hessian."""
 
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from oddsmith.parallel import parallel_map
 from oddsmith.records import Floats
 from oddsmith.solvers.budget import Budget
 from oddsmith.solvers.choice import whole_hessian
+from oddsmith.solvers.hessians import EXACT
 from oddsmith.solvers.line_search import ROUNDING
 from oddsmith.solvers.objective import Likelihood, Point
 from oddsmith.solvers.quadratics import Net, OnColumns, OnGram, Quadratic
@@ -55,7 +57,7 @@ class Descent:
         self.point = trial
         return True
 
-    def aim(self, model: Quadratic, budget: Budget, *, fresh: bool) -> None:
+    def aim(self, model: Quadratic, budget: Budget, fresh: bool) -> None:
         point, stiffness = self.point, 1 if fresh else self._stiffness
         assert point is not None
         if budget.watch:
@@ -67,7 +69,9 @@ class Descent:
             point.parameters, self.target
         )
         self.gaps.append(max(-linear - stiffness * self._bend / 2, 0))
-        self.converged = budget.reached(self.gaps, point, _LEAST_RATIO)
+        # A first step has no pace to go by, and is taken to leave no more than it gains.
+        first = len(self.gaps) == 1 and self.gaps[0] <= budget.tolerance(point.loss)
+        self.converged = first or budget.reached(self.gaps, point, _LEAST_RATIO)
 
     @property
     def is_slow(self) -> bool:
@@ -84,31 +88,47 @@ def _on_columns(likelihood: Likelihood) -> bool:
     )
 
 
-def proximal_newton(likelihood: Likelihood, descents: list[Descent], budget: Budget) -> None:
-    """Take every descent to its optimum, or as far as the budget of steps allows."""
-    columns = OnColumns(likelihood) if _on_columns(likelihood) else None
-    hessian = whole_hessian(likelihood)
-    model: Quadratic | None = None
-    pending, measure, age = descents, True, 0
-    for _ in range(budget.steps):
-        stack = np.array([descent.target for descent in pending])
-        losses, gradients, *sums = likelihood.sweep(stack, hessian if measure and not columns else None)
-        moved = [descent for descent, *at in zip(pending, losses, gradients, strict=True) if descent.receive(*at)]
-        middle = pending[len(pending) // 2]
-        fresh = (measure or columns is not None) and any(descent is middle for descent in moved)
-        if fresh and columns:
-            columns.centre_on(middle.target)
-            model = columns
-        elif fresh:
-            model, age = OnGram(sums[0], thorough=budget.relative < 1e-6), 0
-        assert model is not None
-        parallel_map(lambda descent: descent.aim(model, budget, fresh=fresh), moved)  # noqa: B023
-        pending = [descent for descent in pending if not descent.converged]
-        if not pending:
-            return
-        age += 1
-        far = any(descent.gaps[-1] > 0.01 * descent.loss for descent in pending)
-        slow = age > 1 + hessian.passes / 3 and any(descent.is_slow for descent in pending)
-        if slow and not far:
-            hessian = hessian.finer()
-        measure = far or slow or hessian.passes_for_all == 1
+class ProximalNewton:
+    """Solves on one set of columns. Its Hessian lasts from one call to the next, until steps get slow."""
+
+    def __init__(self, likelihood: Likelihood) -> None:
+        self._likelihood = likelihood
+        self._columns = OnColumns(likelihood) if _on_columns(likelihood) else None
+        self._hessian = whole_hessian(likelihood)
+        self._model: Quadratic | None = None
+        self._measured_loss = np.inf
+
+    def solve(self, descents: list[Descent], budget: Budget) -> None:
+        """Take every descent to its optimum, or as far as the budget of steps allows."""
+        pending, age = descents, 0
+        for _ in range(budget.steps):
+            measure = self._model is None or self._measured_loss == np.inf
+            stack = np.array([descent.target for descent in pending])
+            losses, gradients, *sums = self._likelihood.sweep(
+                stack, self._hessian if measure and not self._columns else None
+            )
+            moved = [descent for descent, *at in zip(pending, losses, gradients, strict=True) if descent.receive(*at)]
+            middle = len(pending) // 2
+            fresh = (measure or self._columns is not None) and any(descent is pending[middle] for descent in moved)
+            if fresh:
+                self._model, age = self._renewed(stack[middle], sums, budget), 0
+                self._measured_loss = losses[middle]
+            assert self._model is not None
+            parallel_map(partial(Descent.aim, model=self._model, budget=budget, fresh=fresh), moved)
+            # Curvature follows the fitted probabilities, and so does the loss.
+            left_behind = abs(losses[middle] - self._measured_loss) > 0.03 * losses[middle]
+            pending, age = [descent for descent in pending if not descent.converged], age + 1
+            far = any(descent.gaps[-1] > 0.01 * descent.loss for descent in pending)
+            slow = age > 1 + self._hessian.passes / 3 and any(descent.is_slow for descent in pending)
+            if slow and not far:
+                self._hessian = self._hessian.finer()
+            if left_behind or far or slow or self._hessian == EXACT:
+                self._measured_loss = np.inf
+            if not pending:
+                return
+
+    def _renewed(self, parameters: Floats, sums: list[Floats], budget: Budget) -> Quadratic:
+        if self._columns is None:
+            return OnGram(sums[0], thorough=budget.relative < 1e-6)
+        self._columns.centre_on(parameters)
+        return self._columns

@@ -1,6 +1,7 @@
 """The lasso on a quadratic model of the loss: the inner problem of a proximal Newton step."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Protocol
 
 import numpy as np
@@ -48,22 +49,24 @@ class Quadratic(Protocol):
         """The model's penalised minimum, to within about `enough`, and the model's step.T @ Hessian @ step."""
 
 
-@dataclass(frozen=True)
 class OnGram:
-    """Coordinate descent on a formed Hessian, finished by solving on the support where it crawls."""
+    """Coordinate descent on a formed Hessian, finished by solving on the support where it crawls.
 
-    hessian: Floats
-    thorough: bool
-    """Whether to solve on the support near the optimum too, where sweeps can hide one slow direction."""
+    `thorough` does that near the optimum too, where sweeps can hide one slow direction.
+    """
+
+    def __init__(self, hessian: Floats, *, thorough: bool) -> None:
+        self.hessian, self.thorough = hessian, thorough
+        self._orders = np.sin(np.outer(np.arange(1, 12) * 1e3, np.arange(1, len(hessian) + 1) ** 1.5)).argsort()
 
     def minimise(self, start: Floats, gradient: Floats, net: Net, enough: float) -> tuple[Floats, float]:
         target, slope = start.copy(), gradient.copy()
-        descend_gram(self.hessian, net.l1, net.l2, target, slope, enough, 1)
+        descend = partial(descend_gram, self.hessian, net.l1, net.l2, target, slope, self._orders)
+        descend(enough, 1)
         for _ in range(50):
-            # Finer than a thousandth of the fall is lost in the model's own error.
+            # Finer than a small share of the fall is lost in the model's own error.
             fall = -float((gradient + slope) @ (target - start)) / 2 - net.change(start, target)
-            sweeps = 3 + int(np.count_nonzero(target)) // 8
-            settled = descend_gram(self.hessian, net.l1, net.l2, target, slope, max(enough, 3e-3 * fall) / 5, sweeps)
+            settled = descend(max(enough, 5e-3 * fall) / 3, 4 + int(np.count_nonzero(target)) // 3)
             net.balance(target)
             if not settled or (self.thorough and fall < 10 * enough):
                 self._solve_on_support(target, slope, net)

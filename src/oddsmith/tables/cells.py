@@ -2,9 +2,11 @@
 
 from collections.abc import Collection
 
+import numpy as np
 import polars as pl
 
 from oddsmith.errors import OddsmithError
+from oddsmith.records import Integers
 from oddsmith.tables.notation import PATTERNS, Kind, kind_of
 from oddsmith.tables.options import MAX_CELL, ReadOptions
 from oddsmith.tables.spelling import BLANKS, label_text
@@ -99,3 +101,17 @@ def kinds_of(cells: pl.Series, options: ReadOptions) -> pl.Series:
         if left.is_empty():
             break
     return kinds
+
+
+def small_wholes(cells: pl.Series) -> tuple[Integers, pl.Series, Integers] | None:
+    """For whole numbers from 0 to 255 with none missing: them, their distinct values, and the count of each number.
+
+    Such a column is the usual target, and counting it needs no hashing.
+    """
+    if not len(cells) or not cells.dtype.is_signed_integer() or cells.dtype == pl.Int128 or cells.has_nulls():
+        return None
+    values = cells.to_numpy()
+    if values.min() < 0 or values.max() > 255:
+        return None
+    counts = np.bincount(values)
+    return values, pl.Series(np.flatnonzero(counts)), counts

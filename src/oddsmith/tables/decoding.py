@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 
+import numpy as np
 import polars as pl
 
 from oddsmith.errors import OddsmithError
@@ -15,6 +16,7 @@ from oddsmith.tables.cells import (
     holds_quantities,
     kinds_of,
     mostly_distinct,
+    small_wholes,
     usable,
 )
 from oddsmith.tables.columns import Column, Factor, Number
@@ -53,10 +55,15 @@ def _codes(batch: Batch, column: Factor) -> pl.Series:
         if codes.null_count() == cells.null_count():
             return codes
         rest = cells.filter(codes.is_null())
-    distinct = rest.unique().drop_nulls()
+    small = small_wholes(cells)
+    distinct = small[1] if small else rest.unique().drop_nulls()
     labels = as_text(distinct).to_list()
     found = [None if label is None else level_code(label, column, options, written=written) for label in labels]
-    others = _look_up(cells, distinct, pl.Series(found, dtype=pl.Int32))
+    if small and None not in found:
+        table = np.zeros(len(small[2]), np.int32)
+        table[distinct.to_numpy()] = found
+        return pl.Series(table.take(small[0]))
+    others = _look_up(cells, distinct.cast(cells.dtype) if small else distinct, pl.Series(found, dtype=pl.Int32))
     return others if codes is None else codes.fill_null(others)
 
 

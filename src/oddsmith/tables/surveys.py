@@ -19,6 +19,7 @@ from oddsmith.tables.cells import (
     holds_quantities,
     kinds_of,
     mostly_distinct,
+    small_wholes,
     usable,
 )
 from oddsmith.tables.columns import LabelType
@@ -166,6 +167,9 @@ def _wholes(values: pl.Series) -> Wholes | None:
 
 def _tally(batch: Batch, name: str, cells: pl.Series, role: Role) -> tuple[pl.Series, pl.Series, bool]:
     """Cells, the rows that each stands for, and whether they are few enough to keep."""
+    if small := small_wholes(cells):
+        _, distinct, counts = small
+        return distinct, pl.Series(counts[counts > 0]), True
     present = cells.drop_nulls() if cells.has_nulls() else cells
     if role not in LABELLED and mostly_distinct(present):
         distinct, rows, keep = present, pl.repeat(1, len(present), eager=True), False
