@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import copy_context
 from functools import cache
 from typing import Any
 lazy from concurrent.futures import ThreadPoolExecutor
@@ -72,6 +73,13 @@ def serial_blas() -> Iterator[int]:
                 _restore_blas()
 
 
+@contextmanager
+def solving() -> Iterator[None]:
+    """The setting of every solve: BLAS on one thread, and no warning of the overflow that a line search expects."""
+    with serial_blas(), np.errstate(all="ignore"):
+        yield
+
+
 def parallel_map[T, R](function: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """Apply a function to every item, keeping their order. A call from inside another runs on its own thread."""
     jobs = list(items)
@@ -80,14 +88,12 @@ def parallel_map[T, R](function: Callable[[T], R], items: Iterable[T]) -> list[R
         return [function(job) for job in jobs]
     results: list[Any] = [None] * len(jobs)
     waiting = list(range(len(jobs)))[::-1]
-    float_errors = np.geterr()
 
     def work() -> None:
         cores.thread.busy = True
         try:
-            with np.errstate(**float_errors):
-                while (index := _take(waiting)) is not None:
-                    results[index] = function(jobs[index])
+            while (index := _take(waiting)) is not None:
+                results[index] = function(jobs[index])
         finally:
             # After an error or Ctrl-C the other threads stop too.
             waiting.clear()
@@ -96,7 +102,7 @@ def parallel_map[T, R](function: Callable[[T], R], items: Iterable[T]) -> list[R
     with serial_blas() as threads:
         with cores.lock:
             cores.pool = cores.pool or ThreadPoolExecutor(os.process_cpu_count(), "oddsmith")
-        others = [cores.pool.submit(work) for _ in range(min(threads, len(jobs)) - 1)]
+        others = [cores.pool.submit(copy_context().run, work) for _ in range(min(threads, len(jobs)) - 1)]
         work()
         for other in others:
             if not other.cancel():

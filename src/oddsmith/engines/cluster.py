@@ -20,7 +20,7 @@ import polars as pl
 from oddsmith.engines.partitions import Merge, Partitions
 from oddsmith.errors import OddsmithError
 from oddsmith.matrices import Matrix
-from oddsmith.parallel import serial_blas
+from oddsmith.parallel import solving
 from oddsmith.progress import task
 
 _BRANCHES = 16
@@ -129,7 +129,7 @@ def _make(function: Callable[[Any], Any], source: Any) -> _Held:
 
 def _apply[R](function: Callable[[Any], R], held: _Held) -> R:
     # As on the caller's side: far from an optimum exponentials overflow, which the line search expects.
-    with serial_blas(), np.errstate(all="ignore"):
+    with solving():
         return function(held.piece)
 
 

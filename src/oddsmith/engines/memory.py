@@ -8,8 +8,8 @@ from oddsmith.families import Block
 from oddsmith.parallel import parallel_map
 from oddsmith.records import Floats
 
-_LEAST_ENTRIES = 200_000  # below this, waking a thread costs more than it saves
-_MOST_BLOCKS = 32
+_LEAST_ENTRIES = 250_000  # below this, waking a thread costs more than it saves
+_MOST_BLOCKS = 16
 
 
 class InMemory(Engine):

@@ -1,7 +1,5 @@
 """Fits with scikit-learn's objective: raw units, all classes alike, and a penalty alpha shared out by l1_ratio."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,7 +13,6 @@ from oddsmith.estimation.problem import pose
 from oddsmith.estimation.separation import step_is_small
 from oddsmith.families import Binary, Block, Multinomial
 from oddsmith.matrices import Sparse
-from oddsmith.parallel import serial_blas
 from oddsmith.records import Floats
 from oddsmith.solvers import Budget, Likelihood, Solution
 from oddsmith.solvers.choice import choose_hessian
@@ -24,12 +21,6 @@ from oddsmith.solvers.hessians import PerClass
 DEFAULT_TOL = 1e-4
 _TINY = 10_000  # rows x parameters, where full accuracy costs microseconds
 _MANY_COLUMNS = 10_000
-
-
-@contextmanager
-def solving() -> Iterator[None]:
-    with serial_blas(), np.errstate(all="ignore"):
-        yield
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,12 @@
 """From rows and a request to the estimate that answers it."""
 
-import numpy as np
-
 from oddsmith.engines import Engine
 from oddsmith.errors import OddsmithError
 from oddsmith.estimation.problem import pose
 from oddsmith.estimation.request import Columns, Optimum, Request
 from oddsmith.estimation.unpenalised import fit_unpenalised
 from oddsmith.families import Family
-from oddsmith.parallel import serial_blas
+from oddsmith.parallel import solving
 lazy from oddsmith.estimation.budgeted import fit_on_budget
 lazy from oddsmith.estimation.generative import fit_generative
 lazy from oddsmith.estimation.regularised import fit_penalised, pose_penalised
@@ -65,8 +63,7 @@ def _check_request(engine: Engine, family: Family, intercept: bool, request: Req
 def find_optimum(engine: Engine, family: Family, intercept: bool, columns: Columns, request: Request) -> Optimum:
     """Fit a design in raw units, without its intercept's column. Give a multinomial family its reference class."""
     _check_request(engine, family, intercept, request)
-    # Far from an optimum exponentials overflow, which the line search expects.
-    with serial_blas(), np.errstate(over="ignore", invalid="ignore", under="ignore", divide="ignore"):
+    with solving():
         check_size(family, intercept, len(columns.names), max(engine.rows, engine.total_weight), request)
         if request.method == "generative":
             return fit_generative(pose(engine, family, intercept, drop_aliased=False), columns)

@@ -73,10 +73,9 @@ def fit_unpenalised(problem: Problem, columns: Columns, request: Request) -> Opt
     if request.method == "firth":
         trace = new_trace()
         firth = climb_firth(likelihood, _firth_start(problem, None, start), trace)
-        plain = likelihood.at(firth.last.parameters)
         assert firth.last.inverse is not None
         # From Firth's estimate, one small Newton step usually proves that the data are not separated.
-        if proves_finite(likelihood, firth.last, firth.last.inverse.solve(plain.gradient)):
+        if proves_finite(likelihood, firth.last, firth.last.inverse.solve(firth.last.gradient + firth.last.bias)):
             return _optimum(problem, columns, "firth", firth, trace)
         result = climb(likelihood, firth.parameters)
     else:

@@ -13,10 +13,10 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import _check_sample_weight
 
 from oddsmith.errors import OddsmithError
-from oddsmith.estimation.arrays import solving
 from oddsmith.estimators.frames import Categories, find_categories, frame_matrix
 from oddsmith.families import Block
 from oddsmith.matrices import Dense, Matrix, Sparse
+from oddsmith.parallel import solving
 from oddsmith.records import Floats, Integers
 from oddsmith.solvers.objective import NotFiniteError
 

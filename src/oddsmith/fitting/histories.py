@@ -12,7 +12,7 @@ from oddsmith.estimation.regularised import pose_penalised, table_net
 from oddsmith.fitting.recipe import fit_rows
 from oddsmith.fitting.solving import family_of, term_factors
 from oddsmith.fitting.training import Training
-from oddsmith.parallel import serial_blas
+from oddsmith.parallel import solving
 from oddsmith.records import Floats
 from oddsmith.solvers import Budget, Trace
 
@@ -47,7 +47,7 @@ def penalty_path(estimate: Estimate, training: Training, penalty: str | None = N
     mix = [0.0, 1.0] if penalty == "l2" else [1.0, optimum.l2 / optimum.l1 if optimum.l1 else 0.0]
     columns = Columns(blueprint.names, terms, blueprint.is_indicator)
     request = Request(standardize=setup.options.standardize, penalty_factors=factors)
-    with serial_blas(), np.errstate(all="ignore"):
+    with solving():
         source = optimum.problem.source.columns(optimum.kept)
         problem = pose_penalised(source, family_of(setup), blueprint.intercept, columns, request)
         net = table_net(problem, columns, request)

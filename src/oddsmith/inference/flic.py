@@ -5,7 +5,7 @@ import numpy as np
 from oddsmith.errors import OddsmithError
 from oddsmith.estimation.maximum import no_convergence
 from oddsmith.estimation.optimum import Optimum
-from oddsmith.parallel import serial_blas
+from oddsmith.parallel import solving
 from oddsmith.solvers import EXACT, Budget, Constrained, newton
 
 
@@ -16,7 +16,7 @@ def intercept_shift(optimum: Optimum) -> tuple[float, float]:
         raise OddsmithError('flic corrects the intercept, and the model has none. Leave out flic, or "- 1".')
     # The solver's first column is the constant, so holding the others holds every raw slope.
     objective = Constrained(problem.likelihood, np.eye(len(optimum.parameters))[1:])
-    with serial_blas(), np.errstate(all="ignore"):
+    with solving():
         solution = newton(objective, optimum.parameters, EXACT, Budget(relative=1e-18, absolute=1e-16))
     if not solution.converged:
         raise no_convergence()

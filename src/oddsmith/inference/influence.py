@@ -7,7 +7,7 @@ import numpy as np
 from oddsmith.estimation.optimum import Optimum
 from oddsmith.families import Block, Family
 from oddsmith.inference.row_terms import row_terms, tiles_of
-from oddsmith.parallel import serial_blas
+from oddsmith.parallel import solving
 from oddsmith.records import Floats
 
 FIGURES = ("probability", "pearson_residual", "deviance_residual", "leverage", "cooks_distance")
@@ -17,7 +17,7 @@ def row_figures(optimum: Optimum, *, survey: bool = False) -> dict[str, Floats]:
     """Each of `FIGURES` for every row, in the engine's order."""
     assert optimum.solver_covariance is not None
     measure = partial(_of_block, optimum.problem.family, optimum.parameters, optimum.solver_covariance, survey)
-    with serial_blas(), np.errstate(all="ignore"):
+    with solving():
         return dict(zip(FIGURES, np.hstack(optimum.problem.likelihood.engine.collect(measure)), strict=True))
 
 

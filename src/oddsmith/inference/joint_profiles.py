@@ -13,7 +13,7 @@ from oddsmith.estimation.optimum import Optimum
 from oddsmith.families import Block
 from oddsmith.families.binary import softplus_and_slope
 from oddsmith.matrices.base import spans
-from oddsmith.parallel import parallel_map, serial_blas
+from oddsmith.parallel import parallel_map, solving
 from oddsmith.records import Floats
 
 _MOST_PRODUCTS = 8_000_000
@@ -88,6 +88,6 @@ def joint_profiles(optimum: Optimum, positions: list[int], root: float, nulls: F
                 break
         return found[span]
 
-    with serial_blas(), np.errstate(all="ignore"):
+    with solving():
         peak = objective.at(optimum.parameters[None])
         return np.concatenate(parallel_map(search, spans(len(rows), _SEARCHES_AT_ONCE))).reshape(-1, 3)

@@ -15,7 +15,7 @@ from oddsmith.inference.hypotheses import need_covariance, table_of_tests
 from oddsmith.inference.row_terms import OrdinalTerms, tiles_of
 from oddsmith.inference.wald import joint_test
 from oddsmith.linalg import Cholesky, independent_columns
-from oddsmith.parallel import serial_blas
+from oddsmith.parallel import solving
 from oddsmith.records import Floats
 
 ALL_TERMS = "All terms"
@@ -61,7 +61,7 @@ def proportional_odds(estimate: Estimate, optimum: Optimum) -> pl.DataFrame:
     parameters = np.append(slopes * problem.basis.scale, estimate.cuts - slopes @ problem.basis.centre)
     own, size = len(parameters), len(parameters) + width * later_cuts
     scorer = partial(_scores, problem.family, parameters)
-    with serial_blas(), np.errstate(all="ignore"):
+    with solving():
         score, information = engine.sum(partial(_score_and_information, problem.family, parameters, size))
         efficient = np.hstack([-Cholesky(information[:own, :own]).solve(information[own:, :own]), np.eye(size - own)])
         score, model = efficient @ score, efficient @ information @ efficient.T

@@ -7,7 +7,7 @@ import numpy as np
 
 from oddsmith.estimation.maximum import no_convergence
 from oddsmith.estimation.optimum import Optimum
-from oddsmith.parallel import parallel_map, serial_blas
+from oddsmith.parallel import parallel_map, solving
 from oddsmith.progress import task
 from oddsmith.records import Floats
 from oddsmith.solvers import EXACT, Budget, Constrained, Solution, lbfgs, newton
@@ -126,7 +126,7 @@ class Refits:
         """Run many refits, with progress, and side by side where that pays."""
         likelihood = self.optimum.problem.likelihood
         worthwhile = likelihood.engine.in_memory and likelihood.engine.rows * likelihood.size > 100_000
-        with task(description, len(items)) as advance, serial_blas(), np.errstate(all="ignore"):
+        with task(description, len(items)) as advance, solving():
 
             def run(item: T) -> R:
                 result = function(item)

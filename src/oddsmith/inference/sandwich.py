@@ -12,7 +12,7 @@ from oddsmith.families import Block, Family
 from oddsmith.inference import meat
 from oddsmith.inference.row_terms import RowTerms, row_terms
 from oddsmith.linalg import Cholesky
-from oddsmith.parallel import serial_blas
+from oddsmith.parallel import solving
 from oddsmith.records import Floats, Note
 lazy from oddsmith.inference.jackknife import jackknife
 
@@ -23,7 +23,7 @@ def robust_covariance(optimum: Optimum, kind: CovarianceKind) -> tuple[Covarianc
     """The covariance of the raw parameters. Under 50 clusters, "cluster" becomes "jackknife"."""
     assert optimum.solver_covariance is not None
     bread, freedom, notes = optimum.solver_covariance, None, []
-    with serial_blas(), np.errstate(all="ignore"):
+    with solving():
         if kind != "cluster":
             matrix = bread @ _row_meat(optimum, kind) @ bread
         else:

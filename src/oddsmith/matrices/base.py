@@ -11,7 +11,8 @@ from oddsmith.records import Floats, Integers, Mask
 
 type Precision = type[np.floating[Any]]
 
-TILE_CELLS = 300_000  # what stays in cache between two products
+TILE_CELLS = 500_000  # what stays in cache between two products
+SCRATCH_CELLS = 100_000  # a temporary array this small is reused by the allocator, where a larger one is mapped afresh
 
 
 def spans(rows: int, step: int) -> Iterator[slice]:
@@ -64,6 +65,9 @@ class Matrix(ABC):
     @abstractmethod
     def to_dense(self) -> Floats:
         """The entries as a float64 array, which may be the matrix's own and must not be changed."""
+
+    def write_to(self, out: Floats) -> None:
+        out[:] = self.to_dense()
 
     def to_compressed_columns(self) -> csc_array[np.float64]:
         return csc_array(np.asarray(self.to_dense(), np.float64))
@@ -125,7 +129,7 @@ class Matrix(ABC):
     def quadratic_forms(self, middle: Floats) -> Floats:
         """x.T @ middle @ x for each row x."""
         result = np.empty(self.shape[0])
-        for span in spans(self.shape[0], max(TILE_CELLS // max(1, self.shape[1]), 512)):
+        for span in spans(self.shape[0], max(SCRATCH_CELLS // max(1, self.shape[1]), 512)):
             tile = self.rows(span).to_dense().T
             result[span] = np.einsum("ji,ji->i", middle @ tile, tile)
         return result

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oddsmith.linalg import GIL_OUTPUTS, contract
-from oddsmith.matrices.base import TILE_CELLS, Matrix, Precision, spans, spread_rows
+from oddsmith.matrices.base import SCRATCH_CELLS, TILE_CELLS, Matrix, Precision, spans, spread_rows
 from oddsmith.records import Floats, Integers, Mask
 
 _TYPICAL_ROWS = 63
@@ -80,8 +80,8 @@ class Dense(Matrix):
         ready._direct = True
         return ready
 
-    def _tiles(self, least: int = 1) -> list[tuple[slice, Dense]]:
-        return [(span, self.rows(span)) for span in spans(self.shape[0], max(self.tile_rows, least))]
+    def _tiles(self, rows: int | None = None) -> list[tuple[slice, Dense]]:
+        return [(span, self.rows(span)) for span in spans(self.shape[0], rows or self.tile_rows)]
 
     def times(self, vectors: Floats) -> Floats:
         if self.shape[1] >= _WIDE and self._by_column:
@@ -108,12 +108,12 @@ class Dense(Matrix):
 
     def gram(self, weights: Floats, precision: Precision = np.float64) -> Floats:
         roots = np.sqrt(weights).astype(precision, copy=False)[:, None]
-        if self.units is None and self.values.size <= TILE_CELLS:
+        if self.units is None and self.values.size <= SCRATCH_CELLS:
             weighted = np.multiply(self.values, roots, dtype=precision)
             return np.asarray(np.dot(weighted.T, weighted))
         result = np.zeros((self.shape[1], self.shape[1]), precision)
         late_scale = self.units.scale if self.units and not self.units.extreme else None
-        for span, tile in self._tiles(least=4096 if self.shape[1] > 200 else 1):
+        for span, tile in self._tiles(max(SCRATCH_CELLS // max(1, self.shape[1]), min(8 * self.shape[1], 4096))):
             if self.units and late_scale is not None:
                 weighted = self.units.centred(tile.values, precision)
                 weighted *= roots[span]
@@ -127,7 +127,7 @@ class Dense(Matrix):
 
     def moments(self, weights: Floats) -> Floats:
         result = np.zeros((2, self.shape[1]))
-        for span, tile in self._tiles():
+        for span, tile in self._tiles(max(SCRATCH_CELLS // max(1, self.shape[1]), 64)):
             values = tile.to_dense()
             result += contract(weights[span], values), contract(weights[span], np.square(values))
         return result
@@ -156,9 +156,15 @@ class Dense(Matrix):
     def to_dense(self) -> Floats:
         if self.units is None:
             return self.values.astype(np.float64, copy=False)
-        centred: Floats = self.values - self.units.centre
-        centred /= self.units.scale
-        return centred
+        self.write_to(standardised := np.empty_like(self.values, np.float64))
+        return standardised
+
+    def write_to(self, out: Floats) -> None:
+        if self.units is None:
+            out[:] = self.values
+        else:
+            np.subtract(self.values, self.units.centre, out=out)
+            out *= 1 / self.units.scale
 
     def movable(self) -> Mask:
         return np.ones(self.shape[1], bool)

@@ -184,7 +184,10 @@ class Stacked(Matrix):
     def to_dense(self) -> Floats:
         dense = np.empty(self.shape, order="F")
         for part, place in self.placed:
-            dense[:, place] = part.to_dense()
+            if isinstance(place, slice):
+                part.write_to(dense[:, place])
+            else:
+                dense[:, place] = part.to_dense()
         return dense
 
     def to_compressed_columns(self) -> csc_array[np.float64]:

@@ -3,13 +3,15 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import numpy as np
 
 from oddsmith.records import Floats
 from oddsmith.solvers.objective import Point, Watcher
 
-_TRUSTED_STEPS = 3
+_RECENT = 3
+_CRAWLING = 0.3
 
 
 def is_rounding(gap: float, point: Point) -> bool:
@@ -35,14 +37,20 @@ class Budget:
         Those are halved Newton decrements, which have no units. They shrink about geometrically,
         so what the coming step leaves is the rest of that series, here taken with a margin.
         """
-        recent = gaps[-_TRUSTED_STEPS:]
-        ratio = 0.9 if len(recent) < 2 or recent[-2] <= 0 else recent[-1] / recent[-2]
-        if len(recent) == _TRUSTED_STEPS and ratio > 0.02 and recent[0] > 0:
-            ratio = max(ratio, (recent[-1] / recent[0]) ** 0.5)
-        if len(gaps) > 8 and min(recent) >= min(gaps[:-_TRUSTED_STEPS]) and is_rounding(max(recent), point):
+        recent = gaps[-_RECENT:]
+        if len(gaps) > 2 * _RECENT and min(recent) >= min(gaps[:-_RECENT]) and is_rounding(max(recent), point):
             return True
-        ratio = min(max(ratio, least_ratio), 0.9)
-        return recent[-1] * 2 * ratio / (1 - ratio) <= self.tolerance(point.loss)
+        if not gaps[-1]:
+            return True
+        ratios = [(gaps[-1] / earlier) ** (1 / age) if earlier else 1 for age, earlier in enumerate(recent[-2::-1], 1)]
+        ratio = min(max(ratios[0], least_ratio), 0.9) if ratios else 0.9
+        left = gaps[-1] * 2 * ratio / (1 - ratio)
+        if len(gaps) > 8 and any(later > _CRAWLING * earlier for earlier, later in pairwise(gaps[-5:])):
+            # Slow falls are uneven, and each promises less than is left. Go by the last few together.
+            left = max(left, sum(recent))
+        elif ratio > 0.02 and len(ratios) > 1:
+            left = max(left, gaps[-1] * 2 * min(ratios[1], 0.9) / (1 - min(ratios[1], 0.9)))
+        return left <= self.tolerance(point.loss)
 
 
 @dataclass(frozen=True, slots=True)

@@ -62,5 +62,6 @@ class Firth:
             penalty,
             _convex(point.information, factor.root, -curvature[0]) if np.any(curvature) else factor,
             point.information,
+            bias,
             noise,
         )

@@ -32,6 +32,10 @@ class Whole(Hessian):
     def passes(self) -> float:  # type: ignore[override]
         return self.passes_for_all * (self.share or 2)
 
+    @property
+    def exact(self) -> bool:  # type: ignore[override]
+        return self.share is None
+
     def finer(self) -> Whole:
         return replace(self, share=4 * self.share if self.share and self.share < 0.25 else None)
 
@@ -77,28 +81,40 @@ class _ByClass:
 
 @dataclass(frozen=True)
 class PerClass(Hessian):
-    """Only each class's own block, each from its own sample of the rows."""
+    """Only each class's own block, each from its own sample of the rows. At first one pooled block serves all."""
 
     share: float
     passes_for_all: float
+    pooled: int = 2
+    """How many more measurements are pooled."""
+    exact = False
+    tolerated_fall = 0.02
 
     @property
     def passes(self) -> float:  # type: ignore[override]
         return 10 + self.passes_for_all * self.share
 
     def finer(self) -> PerClass:
-        return replace(self, share=min(1, 4 * self.share))
+        return replace(self, share=min(1, 4 * self.share), pooled=0)
+
+    def later(self) -> PerClass:
+        return replace(self, pooled=max(self.pooled - 1, 0))
 
     def measure(self, family: Family, block: Block, eta: Floats, extra: Floats) -> Sums:
         def own_block(weights: Floats) -> Floats:
             rows, factors = by_importance(weights, self.share)
             return block.X.rows(rows).gram(weights[rows] * factors, np.float32)
 
-        return tuple(map(own_block, family.curvature(block, eta, extra).weights))
+        weights = family.curvature(block, eta, extra).weights
+        return tuple(map(own_block, weights.mean(axis=0)[None] if self.pooled else weights))
 
     def complete(self, point: Point, sums: Sums, likelihood: Likelihood) -> Point:
-        ridge = None if likelihood.ridge is None else likelihood.ridge[: likelihood.width]
-        factors = parallel_map(lambda own: Cholesky(_with_diagonal(own, ridge)), sums)
+        ridge = 0 if likelihood.ridge is None else likelihood.ridge[: likelihood.width]
+        # A sample of a few rows per column misses rare directions, where a step would overshoot.
+        factors = parallel_map(
+            lambda own: Cholesky(_with_diagonal(own, ridge + 0.02 * np.median(own.diagonal()))), sums
+        )
+        factors *= likelihood.family.predictors // len(factors)
         return replace(point, inverse=_ByClass(factors, likelihood.family.symmetric))
 
 

@@ -13,8 +13,8 @@ from oddsmith.solvers.proximal import Descent, ProximalNewton
 from oddsmith.solvers.quadratics import Net
 
 _FEW_COLUMNS = 250  # so few that choosing among them costs more than it saves
-_GROUP_SPAN = 1.7  # the ratio of penalties that can share a Hessian
-_GROUP_SIZE = 10
+_GROUP_SPAN = 2.6  # the ratio of penalties that can share a Hessian
+_GROUP_SIZE = 14
 _NEARLY = 0.93  # columns this close to entering join the working set
 
 

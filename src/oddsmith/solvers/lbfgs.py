@@ -54,10 +54,10 @@ def lbfgs(
             return Solution(point.parameters + step, len(gaps), True, point)
 
         fallen = measured_loss - point.loss
-        left_behind = fallen > 0.1 * abs(point.loss) and (gap < 0.1 * fallen or age > hessian.passes)
+        left_behind = fallen > hessian.tolerated_fall * abs(point.loss) and (gap < 0.1 * fallen or age > hessian.passes)
         slow = age > 2 + hessian.finer().passes and gaps[-1] > 0.1**2 * gaps[-3]
-        if slow:
-            hessian = hessian.finer()
+        if slow or left_behind:
+            hessian = hessian.finer() if slow else hessian.later()
         lower = line_search(objective, point, step, hessian if left_behind or slow else None) if gap > 0 else None
         if lower is None:
             if not pairs:

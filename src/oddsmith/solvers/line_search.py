@@ -22,7 +22,7 @@ def line_search(objective: Objective, start: Point, step: Floats, hessian: Hessi
     slope = float(start.gradient @ step)
     trial = objective.at(start.parameters + step, hessian)
     if _acceptable(start, trial, step):
-        if float(trial.gradient @ step) > _STEEP * slope or hessian is None:
+        if float(trial.gradient @ step) > _STEEP * slope or hessian is None or not hessian.exact:
             return trial
         further = objective.at(start.parameters + 3 * step, hessian)
         return further if float(further.gradient @ step) < 0 and further.loss <= trial.loss else trial

@@ -34,6 +34,8 @@ class Point:
     inverse: Inverse | None = None
     information: Floats | None = None
     """The likelihood's own Hessian, where all of it was formed."""
+    bias: Floats | float = 0.0
+    """What Firth's penalty takes off the likelihood's gradient."""
     noise: float = 0.0
     """The rounding error of `loss`, where that is more than a sum's."""
 
@@ -52,11 +54,18 @@ class Hessian(ABC):
     def complete(self, point: Point, sums: Sums, likelihood: Likelihood) -> Point:
         """The point with its `inverse`, from the measurements of all blocks."""
 
+    exact: bool = True
+    tolerated_fall: float = 0.1
+    """By what share the loss may fall before a measurement is out of date."""
     passes: float = 1.0
     """Roughly what a measurement costs, in passes for the gradient."""
 
     def finer(self) -> Hessian:
         """A better and dearer measurement, where there is one."""
+        return self
+
+    def later(self) -> Hessian:
+        """The measurement to take next, nearer the optimum."""
         return self
 
 

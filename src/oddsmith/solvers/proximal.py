@@ -57,7 +57,8 @@ class Descent:
         self.point = trial
         return True
 
-    def aim(self, model: Quadratic, budget: Budget, fresh: bool) -> None:
+    def aim(self, model: Quadratic, budget: Budget, fresh: bool, pace: float) -> None:
+        """Choose the next target. `pace` is the share of its gain that a first step is expected to leave."""
         point, stiffness = self.point, 1 if fresh else self._stiffness
         assert point is not None
         if budget.watch:
@@ -69,8 +70,7 @@ class Descent:
             point.parameters, self.target
         )
         self.gaps.append(max(-linear - stiffness * self._bend / 2, 0))
-        # A first step has no pace to go by, and is taken to leave no more than it gains.
-        first = len(self.gaps) == 1 and self.gaps[0] <= budget.tolerance(point.loss)
+        first = len(self.gaps) == 1 and self.gaps[0] * pace <= budget.tolerance(point.loss)
         self.converged = first or budget.reached(self.gaps, point, _LEAST_RATIO)
 
     @property
@@ -97,9 +97,22 @@ class ProximalNewton:
         self._hessian = whole_hessian(likelihood)
         self._model: Quadratic | None = None
         self._measured_loss = np.inf
+        self._last: Point | None = None
+        self._pace = 1.0
 
     def solve(self, descents: list[Descent], budget: Budget) -> None:
         """Take every descent to its optimum, or as far as the budget of steps allows."""
+        if isinstance(self._model, OnGram) and (last := self._last):
+            # The last call's model foresees these optima without a pass.
+            for descent in descents:
+                enough = budget.tolerance(last.loss)
+                descent.target = self._model.minimise(last.parameters, last.gradient, descent.net, enough)[0]
+        self._iterate(descents, budget)
+        self._last = descents[-1].point
+        paces = [d.gaps[1] / d.gaps[0] for d in descents if len(d.gaps) > 1 and d.gaps[0] > 0]
+        self._pace = min(max(3 * max(paces), 0.1), 1) if paces else self._pace
+
+    def _iterate(self, descents: list[Descent], budget: Budget) -> None:
         pending, age = descents, 0
         for _ in range(budget.steps):
             measure = self._model is None or self._measured_loss == np.inf
@@ -114,7 +127,7 @@ class ProximalNewton:
                 self._model, age = self._renewed(stack[middle], sums, budget), 0
                 self._measured_loss = losses[middle]
             assert self._model is not None
-            parallel_map(partial(Descent.aim, model=self._model, budget=budget, fresh=fresh), moved)
+            parallel_map(partial(Descent.aim, model=self._model, budget=budget, fresh=fresh, pace=self._pace), moved)
             # Curvature follows the fitted probabilities, and so does the loss.
             left_behind = abs(losses[middle] - self._measured_loss) > 0.03 * losses[middle]
             pending, age = [descent for descent in pending if not descent.converged], age + 1

@@ -1,8 +1,10 @@
 """One column from Python, NumPy, pandas or Arrow, as a Polars series."""
 
+from collections.abc import Hashable
 from datetime import UTC, date, datetime, time, timedelta
+from functools import cache
 from numbers import Number
-from typing import Any
+from typing import Any, cast
 
 import polars as pl
 
@@ -16,9 +18,14 @@ type Converted = tuple[pl.Series, Origin]
 _TYPED = Origin()
 
 
-def library_of(value: object) -> set[str]:
+@cache
+def _libraries(kind: type) -> frozenset[str]:
+    return frozenset(cls.__module__.partition(".")[0] for cls in kind.__mro__)
+
+
+def library_of(value: object) -> frozenset[str]:
     """The packages that an object's classes come from, which tells a pandas frame without importing pandas."""
-    return {cls.__module__.partition(".")[0] for cls in type(value).__mro__}
+    return _libraries(cast(Hashable, type(value)))
 
 
 def to_series(column: Any) -> Converted:
