@@ -32,8 +32,7 @@ class Cholesky:
     """
 
     def __init__(self, matrix: Floats) -> None:
-        diagonal = matrix.diagonal()
-        self._diagonal = np.where(diagonal > 0, diagonal, 1)
+        self._diagonal = matrix.diagonal().copy()
         self.damping = 0.0
         damped = matrix
         while True:
@@ -44,7 +43,7 @@ class Cholesky:
                 if self.damping > 1:
                     raise
                 self.damping = max(30 * self.damping, 30 * float(np.finfo(matrix.dtype).eps))
-                damped = matrix + np.diag(self.damping * self._diagonal)
+                damped = matrix + np.diag(self.damping * np.where(self._diagonal > 0, self._diagonal, 1))
 
     def solve(self, vector: Floats) -> Floats:
         """A⁻¹ times a vector, or times each row of a matrix."""

@@ -1,5 +1,6 @@
 """The command line: arguments in, text out. Each command has a file, and imports its work only when it runs."""
 
+import gc
 import signal
 import sys
 import warnings
@@ -51,6 +52,8 @@ def _overview(
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run one command and exit."""
+    # Imports make many objects and no garbage, so searching for it would only slow the start.
+    gc.set_threshold(200_000)
     # Leaving by an exception, as Ctrl-C does, lets a half-written file be removed.
     previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:

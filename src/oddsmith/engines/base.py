@@ -52,7 +52,8 @@ class Engine(ABC):
 
     def sum[S: Sums](self, function: Callable[[Block], S]) -> S:
         """One pass: the function's results added up in a fixed order."""
-        return add_up(self.collect(function))
+        terms = self.collect(function)
+        return terms[0] if len(terms) == 1 else add_up(terms)
 
     def staged[T, S: Sums](self, prepare: Callable[[Block], T]) -> Callable[[Callable[[T], S]], S]:
         """A `sum` over what `prepare` makes of each block, which the engine may keep between passes."""

@@ -41,7 +41,9 @@ class Shared(LogisticRegression):  # type: ignore[misc]
     def _read(self, X: Any, y: Any, sample_weight: Any) -> Inputs:
         # Checking only what differs from the defaults spares a small fit a quarter of its time.
         given = {
-            name: value for name, default in _defaults(type(self)) if (value := getattr(self, name)) is not default
+            name: value
+            for name, default in _defaults(type(self))
+            if type(value := getattr(self, name)) is not type(default) or value != default
         }
         validate_parameter_constraints(self._parameter_constraints, given, type(self).__name__)
         if y is None:

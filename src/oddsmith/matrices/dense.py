@@ -215,3 +215,6 @@ class Ones(Matrix):
 
     def to_dense(self) -> Floats:
         return np.ones(self.shape)
+
+    def write_to(self, out: Floats) -> None:
+        out[:] = 1

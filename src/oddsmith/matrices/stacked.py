@@ -34,7 +34,10 @@ def stack(parts: Sequence[Matrix], positions: Sequence[Sequence[int] | Integers]
 
 
 def with_intercept(matrix: Matrix) -> Matrix:
-    return stack([Ones(matrix.shape[0]), matrix])
+    rows, width = matrix.shape
+    if isinstance(matrix, Stacked) or not width:
+        return stack([Ones(rows), matrix])
+    return Stacked([(matrix, slice(1, width + 1)), (Ones(rows), slice(0, 1))])
 
 
 def _as_slice(columns: Integers) -> _Place:

@@ -7,7 +7,7 @@ import numpy as np
 
 from oddsmith.records import Floats
 from oddsmith.solvers.budget import Budget, Solution, is_rounding
-from oddsmith.solvers.line_search import line_search
+from oddsmith.solvers.line_search import first_stretch, line_search
 from oddsmith.solvers.objective import Hessian, Inverse, Objective, Point
 
 type _Pair = tuple[Floats, Floats, float]
@@ -53,6 +53,8 @@ def lbfgs(
         if budget.reached(gaps, point):
             return Solution(point.parameters + step, len(gaps), True, point)
 
+        if len(gaps) == 1:
+            step *= first_stretch(gap, point)
         fallen = measured_loss - point.loss
         left_behind = fallen > hessian.tolerated_fall * abs(point.loss) and (gap < 0.1 * fallen or age > hessian.passes)
         slow = age > 2 + hessian.finer().passes and gaps[-1] > 0.1**2 * gaps[-3]

@@ -14,6 +14,13 @@ def _acceptable(start: Point, trial: Point, step: Floats) -> bool:
     return trial.loss <= start.loss - 1e-4 * promised
 
 
+def first_stretch(gap: float, point: Point) -> float:
+    """A first step from the null model is least squares, which falls short by 1 - R², about 1 - 1.3·gap/loss."""
+    # That holds for many rows per parameter, where the whole Hessian is formed, and for the plain likelihood.
+    suits = point.information is not None and not point.noise and 0 < gap < 0.45 * point.loss
+    return 1 / (1 - 1.3 * gap / point.loss) if suits else 1.0
+
+
 def line_search(objective: Objective, start: Point, step: Floats, hessian: Hessian | None) -> Point | None:
     """A lower point along the step, the whole of it if that will do; None if there is none.
 

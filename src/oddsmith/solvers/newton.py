@@ -2,7 +2,7 @@
 
 from oddsmith.records import Floats
 from oddsmith.solvers.budget import Budget, Solution, is_rounding
-from oddsmith.solvers.line_search import line_search
+from oddsmith.solvers.line_search import first_stretch, line_search
 from oddsmith.solvers.objective import Hessian, Objective
 
 
@@ -17,6 +17,8 @@ def newton(objective: Objective, start: Floats, hessian: Hessian, budget: Budget
         gaps.append(-float(point.gradient @ step) / 2)
         if budget.reached(gaps, point):
             return Solution(point.parameters + step, len(gaps), True, point)
+        if len(gaps) == 1:
+            step *= first_stretch(gaps[0], point)
         if (lower := line_search(objective, point, step, hessian)) is None:
             return Solution(point.parameters, len(gaps), is_rounding(gaps[-1], point), point)
         point = lower
