@@ -32,7 +32,7 @@ def words(rows, vocabulary, length=50, classes=2, seed=0):
     columns = rng.permutation(vocabulary)[(vocabulary ** rng.random(rows * length)).astype(int) - 1]
     places = np.arange(rows, dtype=np.int32).repeat(length), columns.astype(np.int32)
     X = sparse.csr_array((np.ones(rows * length), places), (rows, vocabulary))
-    X.data = np.log(rows / np.bincount(X.indices, minlength=vocabulary))[X.indices]
+    X.data = np.log(rows / np.bincount(X.indices)[X.indices])
     X.data /= np.sqrt((X * X).sum(axis=1)).repeat(np.diff(X.indptr))
     return X, draw_labels(rng, X[:, rng.random(vocabulary) < 0.2], classes)
 

@@ -14,7 +14,7 @@ from benchmarks.harness import Race, race
 
 SMOOTH = ("newton-cholesky", "lbfgs", "newton-cg")
 UNFORMED = ("lbfgs", "newton-cg")
-PATIENCE = 12  # seconds for one solver's search for a tolerance
+PATIENCE = 8  # seconds for one solver's search for a tolerance
 
 
 def peak_memory(job):
@@ -81,7 +81,7 @@ JOBS = {
     "1,000,000 x 40": (partial(numbers, 1_000_000, 40), SMOOTH[:1], {}),
     "10,000,000 x 10": (partial(numbers, 10_000_000, 10), SMOOTH[:1], {}),
     "20,000 x 500, scaled": (partial(numbers, 20_000, 500, raw=False), SMOOTH, {}),
-    "15,000 x 5,000, scaled": (partial(numbers, 15_000, 5000, raw=False), UNFORMED, {"alpha": 100.0}),
+    "15,000 x 5,000, scaled": (partial(numbers, 15_000, 5000, raw=False), UNFORMED[1:], {"alpha": 100.0}),
     "500 x 10,000, scaled": (partial(numbers, 500, 10_000, raw=False), UNFORMED, {}),
     "1 event in 10,000": (partial(numbers, 1_000_000, 20, strength=1.0, shift=-9.7), SMOOTH[:1], {}),
     "sorted by outcome": (sorted_by_outcome, SMOOTH[:1], {}),

@@ -8,7 +8,7 @@ import numpy as np
 from oddsmith.estimation.problem import Problem
 from oddsmith.records import Floats
 from oddsmith.solvers import Budget, Likelihood, Solution, minimise
-from oddsmith.solvers.choice import on_subsample
+from oddsmith.solvers.choice import minimise_after, on_subsample
 from oddsmith.solvers.lasso import lasso_path
 from oddsmith.solvers.quadratics import Net
 
@@ -45,9 +45,11 @@ def largest_l1(likelihood: Likelihood, net: Net) -> tuple[float, Floats]:
 def _ridge_path(
     likelihood: Likelihood, net: Net, strengths: Floats, start: Floats | None, budget: Budget
 ) -> Iterator[Solution]:
+    earlier: tuple[Solution, Floats] | None = None
     for strength in strengths:
-        solution = minimise(replace(likelihood, ridge=strength * net.l2 if strength else None), start, budget)
-        start = solution.parameters
+        ridged = replace(likelihood, ridge=strength * net.l2 if strength else None)
+        solution = minimise_after(*earlier, ridged, budget) if earlier else minimise(ridged, start, budget)
+        earlier = solution, strength * net.l2
         yield solution
 
 

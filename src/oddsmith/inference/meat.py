@@ -30,7 +30,7 @@ def _outer_products(scorer: Scorer, size: int, survey: bool, block: Block) -> Su
             scores *= tile.weights if survey else np.sqrt(tile.weights)
         if tile.strata is not None:
             scores = np.add.reduceat(scores, tile.stratum_starts, axis=1)
-        return (scores @ scores.T,)
+        return (np.dot(scores, scores.T),)
 
     return add_up(map(of_tile, tiles_of(block, size)))
 

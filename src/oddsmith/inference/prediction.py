@@ -95,7 +95,7 @@ def predict_frame(
 
 def id_codes(ids: pl.Series) -> Integers:
     """Number cluster or stratum ids from 0; a missing one is -1."""
-    return (ids.rank("dense").cast(pl.Int64) - 1).fill_null(-1).to_numpy()
+    return ids.cast(pl.Enum(ids.unique().drop_nulls().sort())).to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
 
 
 def chosen_classes(estimate: Estimate, probabilities: Floats, threshold: float = 0.5) -> pl.Series:

@@ -17,31 +17,34 @@ def ascend(
     rows, width = X.shape
     count = len(weights)
     residuals = np.empty((batch, count))
-    for first in range(0, rows, batch):
+    first = 0
+    for step in steps[: -(-rows // batch)]:
         size = min(batch, rows - first)
-        for i in range(first, first + size):
-            residual = residuals[i - first]
+        for i in range(size):
+            row, label = X[first + i], y[first + i]
             largest = 0.0 if first_class else -np.inf
             for k in range(count):
-                eta = offset[i]
+                eta, own = offset[first + i], weights[k]
                 for j in range(width):
-                    eta += X[i, j] * weights[k, j]
-                residual[k] = eta
+                    eta += row[j] * own[j]
+                residuals[i, k] = eta
                 largest = max(largest, eta)
             if count == 1:
-                residual[0] = y[i] - 1 / (1 + np.exp(-residual[0]))
+                residuals[i, 0] = label - 1 / (1 + np.exp(-residuals[i, 0]))
                 continue
             total = np.exp(-largest) if first_class else 0.0
             for k in range(count):
-                residual[k] = np.exp(residual[k] - largest)
-                total += residual[k]
+                residuals[i, k] = np.exp(residuals[i, k] - largest)
+                total += residuals[i, k]
             for k in range(count):
-                residual[k] = (y[i] == k + first_class) - residual[k] / total
-        step = steps[first // batch]
+                residuals[i, k] = (label == k + first_class) - residuals[i, k] / total
+        share = step / size
         for k in range(count):
+            own = weights[k]
             for j in range(len(shrink)):
-                weights[k, j] *= max(1 - step * shrink[j], 0.0)
-            for i in range(first, first + size):
-                pull = step * residuals[i - first, k] / size
+                own[j] *= max(1 - step * shrink[j], 0.0)
+            for i in range(size):
+                pull, row = share * residuals[i, k], X[first + i]
                 for j in range(width):
-                    weights[k, j] += pull * X[i, j]
+                    own[j] += pull * row[j]
+        first += batch

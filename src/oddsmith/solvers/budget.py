@@ -60,6 +60,8 @@ class Solution:
     converged: bool
     last: Point
     """The last point evaluated. The solution may lie one small step beyond it."""
+    information: Floats | None = None
+    """The latest that L-BFGS measured, which may be rough and some steps old."""
 
     @property
     def loss(self) -> float:

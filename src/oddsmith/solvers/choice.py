@@ -13,7 +13,8 @@ from oddsmith.solvers.gradient import adaptive_steps
 from oddsmith.solvers.hessians import EXACT, Eliminated, PerClass, Whole
 from oddsmith.solvers.lbfgs import lbfgs
 from oddsmith.solvers.newton import newton
-from oddsmith.solvers.objective import Hessian, Likelihood
+from oddsmith.solvers.objective import Hessian, Likelihood, Point
+from oddsmith.solvers.row_space import in_row_space
 
 _LARGEST_WHOLE = 1200  # parameters, for several classes or sparse rows
 _LARGEST_DENSE = 6000  # columns
@@ -47,7 +48,7 @@ def choose_hessian(likelihood: Likelihood, budget: Budget) -> Hessian:
         if family.predictors == 1:
             return whole_hessian(likelihood)
         if family.predictors * width**2 <= 2 * _LARGEST_DENSE**2:
-            return PerClass(min(1, 3 * width / rows), width / 20)
+            return PerClass(min(1, max(3 * width, 1000) / rows), width / 20)
     return Implicit(replace(budget, watch=None))
 
 
@@ -66,6 +67,10 @@ def on_subsample(likelihood: Likelihood) -> tuple[Likelihood, Budget] | None:
 
 
 def first_guess(likelihood: Likelihood) -> Floats:
+    """The optimum of a smaller problem that is much like this one, where there is one."""
+    if reduced := in_row_space(likelihood):
+        smaller, back = reduced
+        return back(minimise(smaller, None, Budget(relative=1e-11, steps=100)).parameters)
     if (found := on_subsample(likelihood)) is None:
         return likelihood.null()
     pilot, budget = found
@@ -85,6 +90,17 @@ def minimise(likelihood: Likelihood, start: Floats | None, budget: Budget) -> So
     return (lbfgs if rough else newton)(
         likelihood, first_guess(likelihood) if start is None else start, hessian, budget
     )
+
+
+def minimise_after(earlier: Solution, ridge: Floats, likelihood: Likelihood, budget: Budget) -> Solution:
+    """Minimise from the optimum under another ridge, whose gradient and Hessian give the first step without a pass."""
+    hessian, last = choose_hessian(likelihood, budget), earlier.last
+    if earlier.information is None or likelihood.ridge is None or hessian == EXACT or not isinstance(hessian, Whole):
+        return minimise(likelihood, earlier.parameters, budget)
+    pull = (likelihood.ridge - ridge) * last.parameters
+    rise = float(pull @ last.parameters) / 2
+    start = Point(last.parameters, last.loss + rise, last.gradient + pull, last.penalty + rise)
+    return lbfgs(likelihood, hessian.complete(start, (earlier.information,), likelihood), hessian, budget)
 
 
 def minimise_by(name: str, likelihood: Likelihood, budget: Budget) -> Solution:

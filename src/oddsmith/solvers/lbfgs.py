@@ -43,7 +43,7 @@ def lbfgs(
     point = start if isinstance(start, Point) else objective.at(start, None if inverse else hessian)
     pairs: deque[_Pair] = deque(maxlen=_MEMORY)
     gaps: list[float] = []
-    measured_loss, age = point.loss, 0
+    measured_loss, information, age = point.loss, point.information, 0
     while (inverse := point.inverse or inverse) is not None and len(gaps) < budget.steps:
         if budget.watch:
             budget.watch(point)
@@ -51,7 +51,7 @@ def lbfgs(
         gap = -float(point.gradient @ step) / 2
         gaps.append(abs(gap))
         if budget.reached(gaps, point):
-            return Solution(point.parameters + step, len(gaps), True, point)
+            return Solution(point.parameters + step, len(gaps), True, point, information)
 
         if len(gaps) == 1:
             step *= first_stretch(gap, point)
@@ -69,7 +69,7 @@ def lbfgs(
         step, change = lower.parameters - point.parameters, lower.gradient - point.gradient
         point, age = lower, age + 1
         if point.inverse is not None:
-            measured_loss, age = point.loss, 0
+            measured_loss, information, age = point.loss, point.information, 0
         if left_behind or slow:
             pairs.clear()
         elif (product := float(step @ change)) > 0:

@@ -1,12 +1,18 @@
 """Stochastic gradient ascent."""
 
-from collections.abc import Callable, Sequence
+import operator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from oddsmith.errors import OddsmithError
+from oddsmith.families import Block
 from oddsmith.kernels.stochastic import ascend
+from oddsmith.matrices import Dense
+from oddsmith.parallel import parallel_map
 from oddsmith.progress import task
 from oddsmith.records import Floats, Integers
 from oddsmith.solvers.budget import Solution
@@ -22,7 +28,7 @@ _SCHEDULES: dict[str, Callable[[StochasticAscent, int, Integers], Floats | float
     "root": lambda settings, epoch, i: settings.step / (1 + epoch) ** 0.5,
 }
 _MOST_DRAWS = 200_000_000  # in one epoch
-_CHUNK_CELLS = 65_536
+_RUN_CELLS = 500_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,43 +74,49 @@ def _epoch_rows(likelihood: Likelihood) -> Integers:
     return np.repeat(np.arange(len(counts)), counts.astype(np.intp))
 
 
+class _Run(NamedTuple):
+    """Some of an epoch's rows, in the order drawn, and their steps' lengths."""
+
+    X: Floats
+    y: Integers
+    offset: Floats
+    lengths: Floats
+    opens_epoch: bool
+
+
+def _runs(block: Block, rows: Integers, batch: int, settings: StochasticAscent, seed: int) -> Iterator[_Run]:
+    random, size = np.random.default_rng(seed), batch * max(1, _RUN_CELLS // (batch * block.X.shape[1]))
+    # Rows are read in random order, so those of a dense matrix are first put side by side.
+    X = Dense(np.ascontiguousarray(block.X.to_dense())) if block.X.is_dense else block.X
+    labels, no_offset = block.y.astype(np.int16), np.zeros(min(size, len(rows)))
+    for epoch in range(settings.epochs):
+        order = random.choice(rows, len(rows)) if settings.replace else random.permutation(rows)
+        lengths = settings.lengths(epoch, np.arange(-(-len(rows) // batch)))
+        for first in range(0, len(rows), size):
+            picks = order[first : first + size]
+            values = np.ascontiguousarray(X.rows(picks).to_dense())
+            offset = no_offset if block.offset is None else block.offset[picks]
+            yield _Run(values, labels.take(picks), offset, lengths[first // batch :], not first)
+
+
 def stochastic_ascent(likelihood: Likelihood, settings: StochasticAscent, seed: int, watch: Watcher | None) -> Solution:
-    block, family = likelihood.engine.pilot, likelihood.family
-    parameters = starting_weights(settings.start, likelihood.size)
-    rows, random = _epoch_rows(likelihood), np.random.default_rng(seed)
+    family, rows = likelihood.family, _epoch_rows(likelihood)
+    parameters, batch = starting_weights(settings.start, likelihood.size), min(settings.batch, len(rows))
     # Each row bears its share of the prior.
     shrink = np.zeros(0) if likelihood.ridge is None else likelihood.ridge[: likelihood.width] / len(rows)
-    batch = min(settings.batch, len(rows))
-    chunk = batch * max(1, _CHUNK_CELLS // (batch * likelihood.width))
-    # Rows are read in random order, so those of a dense matrix are first put side by side.
-    by_row = np.ascontiguousarray(block.X.to_dense()) if block.X.is_dense else None
-    labels, no_offset = block.y.astype(np.int16), np.zeros(chunk)
+    fixed = shrink, family.classes - family.predictors, batch, family.split(parameters)[0]
+    runs = _runs(likelihood.engine.pilot, rows, batch, settings, seed)
+    each = parallel_map if len(rows) * likelihood.width > _RUN_CELLS // 2 else map
     with task("Stochastic ascent", settings.epochs) as advance:
-        for epoch in range(settings.epochs):
-            if watch:
-                watch(likelihood.at(parameters.copy()))
-            order = random.choice(rows, len(rows)) if settings.replace else random.permutation(rows)
-            lengths = settings.lengths(epoch, np.arange(-(-len(rows) // batch)))
-            for first in range(0, len(rows), chunk):
-                picks = order[first : first + chunk]
-                X = (
-                    np.ascontiguousarray(block.X.rows(picks).to_dense())
-                    if by_row is None
-                    else by_row.take(picks, axis=0)
-                )
-                offset = no_offset if block.offset is None else block.offset[picks]
-                first_class = family.classes - family.predictors
-                ascend(
-                    X,
-                    labels.take(picks),
-                    offset,
-                    lengths[first // batch :],
-                    shrink,
-                    first_class,
-                    batch,
-                    family.split(parameters)[0],
-                )
-            advance()
+        run = next(runs, None)
+        while run:
+            if run.opens_epoch:
+                advance()
+                if watch:
+                    watch(likelihood.at(parameters.copy()))
+            # One thread takes the steps while another draws the next rows.
+            jobs: list[Callable[[], Any]] = [partial(ascend, *run[:4], *fixed), partial(next, runs, None)]
+            _, run = each(operator.call, jobs)
     point = likelihood.at(parameters)
     if not np.isfinite(point.loss):
         raise OddsmithError(
