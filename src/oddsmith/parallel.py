@@ -10,7 +10,7 @@ from typing import Any
 lazy from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-lazy from threadpoolctl import ThreadpoolController
+lazy from threadpoolctl import OpenBLASController, ThreadpoolController
 
 
 class _Cores:
@@ -33,16 +33,18 @@ def _blas_libraries() -> list[Any]:
     return list(ThreadpoolController().select(user_api="blas").lib_controllers)
 
 
-def _restore_blas() -> None:
-    for library, threads in zip(_blas_libraries(), _cores.saved, strict=True):
+def _set_blas(counts: list[int]) -> None:
+    for library, threads in zip(_blas_libraries(), counts, strict=True):
         library.set_num_threads(threads)
+    # threadpoolctl lets only the thread that last set OpenBLAS set it again, but any fit may be the last to end.
+    OpenBLASController.clear_controlling_thread()
 
 
 def _start_afresh() -> None:
     """A forked child has neither the pool's threads nor the fits that held BLAS."""
     global _cores
     if _cores.holders:
-        _restore_blas()
+        _set_blas(_cores.saved)
     _cores = _Cores()
 
 
@@ -61,8 +63,7 @@ def serial_blas() -> Iterator[int]:
         if not cores.holders:
             cores.saved = [library.get_num_threads() for library in _blas_libraries()]
             cores.allowed = min([os.process_cpu_count() or 1, *cores.saved])
-            for library in _blas_libraries():
-                library.set_num_threads(1)
+            _set_blas([1] * len(cores.saved))
         cores.holders += 1
     try:
         yield cores.allowed
@@ -70,7 +71,7 @@ def serial_blas() -> Iterator[int]:
         with cores.lock:
             cores.holders -= 1
             if not cores.holders and cores is _cores:
-                _restore_blas()
+                _set_blas(_cores.saved)
 
 
 @contextmanager

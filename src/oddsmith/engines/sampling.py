@@ -17,7 +17,7 @@ def _table() -> Floats:
 
 
 def _uniform(count: int) -> Floats:
-    """Fixed random numbers. Samples only steer a solver, and a generator for every block would cost more than they do."""
+    """Fixed random numbers. Samples only steer a solver, and a generator for each block would slow it."""
     return _table()[:count] if count <= _TABLE else np.resize(_table(), count)
 
 

@@ -114,7 +114,7 @@ class Problem:
         if weights is None:
             (sums,), total = engine.sum(lambda block: (block.X.moments(block.counts()),)), engine.total_weight
         else:
-            sums, total = engine.pilot.X.moments(weights), weights.sum()
+            sums, total = engine.pilot.X.moments(weights), float(weights.sum())
         means, squares = sums / total
         variances = np.where(squares - means**2 > 1e-14 * squares, squares - means**2, 0)
         return self.basis.centre + means * self.basis.scale, np.sqrt(variances) * self.basis.scale

@@ -6,7 +6,6 @@ from functools import cache
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from scipy.sparse import issparse
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils._param_validation import validate_parameter_constraints
@@ -27,8 +26,8 @@ _DEFAULT_STEPS = 100
 
 
 @cache
-def _defaults(estimator: type) -> list[tuple[str, Any]]:
-    parameters = inspect.signature(estimator).parameters.values()
+def _defaults(constructor: Any) -> list[tuple[str, Any]]:
+    parameters = list(inspect.signature(constructor).parameters.values())[1:]
     return [(each.name, each.default) for each in parameters if each.kind is not each.VAR_KEYWORD]
 
 
@@ -42,7 +41,7 @@ class Shared(LogisticRegression):  # type: ignore[misc]
         # Checking only what differs from the defaults spares a small fit a quarter of its time.
         given = {
             name: value
-            for name, default in _defaults(type(self))
+            for name, default in _defaults(type(self).__init__)
             if type(value := getattr(self, name)) is not type(default) or value != default
         }
         validate_parameter_constraints(self._parameter_constraints, given, type(self).__name__)
@@ -74,7 +73,7 @@ class Shared(LogisticRegression):  # type: ignore[misc]
     def _coefficients(self) -> Floats:
         """`coef_` as an array, also after `sparsify`."""
         stored: Any = self.coef_
-        return np.asarray(stored.toarray() if issparse(stored) else stored)
+        return np.asarray(stored if isinstance(stored, np.ndarray) else stored.toarray())
 
     def _warn_of(self, problem: ArrayProblem, solution: Solution, alpha: float) -> None:
         if not alpha and self.max_iter >= _DEFAULT_STEPS and problem.is_separated(solution):

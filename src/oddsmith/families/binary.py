@@ -81,7 +81,7 @@ class _BinaryCurvature(Curvature):
 
     def bias_slopes(self, inverse: Floats) -> Floats:
         self._leverages = self.weights[0] * self.block.X.quadratic_forms(inverse)
-        return self._leverages * (0.5 - expit(self.eta))
+        return np.asarray(self._leverages * (0.5 - expit(self.eta)))
 
     def bias_curvature(self, inverse: Floats) -> Floats:
         """From the rows of most leverage, as `bias_slopes` found it. The others' two terms nearly cancel."""

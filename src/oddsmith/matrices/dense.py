@@ -37,7 +37,7 @@ class Units:
     def centred(self, values: NDArray[Any], precision: Precision) -> Floats:
         """A centred copy. Rounding first is quicker, and costs few digits where the centres are near zero."""
         if precision is np.float64 or not self._near:
-            return np.subtract(values, self.centre, out=np.empty_like(values, precision))
+            return np.asarray(np.subtract(values, self.centre, out=np.empty_like(values, precision)))
         rounded = values.astype(precision)
         rounded -= self.centre.astype(precision)
         return rounded
