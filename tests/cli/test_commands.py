@@ -165,3 +165,9 @@ def test_only_long_tasks_are_shown(capfd, monkeypatch):
             time.sleep(0.01)
     assert "Slow" in shown
     assert "50%" in shown
+
+
+def test_a_report_that_cannot_be_written_is_refused_before_the_fit(run, tmp_path):
+    status, _, error = run("fit", "data.csv", "died ~ age", "--save", "model.json", "--report", "study.pdf")
+    assert (status, ".docx" in error) == (2, True)
+    assert not (tmp_path / "model.json").exists()

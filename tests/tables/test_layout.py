@@ -55,6 +55,10 @@ FORMS = {
     "margin": CLEAN + "193,All,11.25\n",
     "title as wide as the table": "Doses, by town, 2024\n\n" + CLEAN,
     "double-spaced units": (HEADER + "years,name,mg\n" + BODY).replace("\n", "\n\n"),
+    "merged title": "Doses,Doses,Doses\n" + CLEAN,
+    "details as wide as the table": "Exported,2024-03-01,by Ann\n" + CLEAN,
+    "source right under the table": CLEAN + "Source: the registry,,\nAll rights reserved,,\n",
+    "unpadded note": CLEAN + "注：单位为毫克\n",
     "remarks": CLEAN + "\nSource: the registry\n",
 }
 

@@ -1,6 +1,7 @@
 """Arguments that several commands share."""
 
-from collections.abc import Mapping, Sequence
+import inspect
+from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated, Any
 
 import typer
@@ -17,12 +18,25 @@ DataFile = Annotated[str, typer.Argument(metavar="FILE", help=DATA_HELP)]
 ModelFile = Annotated[str, typer.Argument(metavar="MODEL", help="A model that fit --save wrote.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON and nothing else.")]
 
-Na = Annotated[list[str] | None, option("MARKS", "The marks of a missing cell, such as --na=-999,unknown.")]
-Encoding = Annotated[str | None, option("NAME", "The file's encoding, such as utf-8, gbk or cp1252.")]
-Separator = Annotated[str | None, option("CHAR", "The character between cells, or tab.")]
-Sheet = Annotated[str | None, option("SHEET", "The name of a workbook's sheet, or its number from 1.")]
-Decimal = Annotated[str | None, option("MARK", "The decimal mark: . or ,")]
-DateOrder = Annotated[str | None, option("ORDER", "dmy or mdy, for dates such as 03/04/2020.")]
+FILE_OPTIONS = {
+    "na": Annotated[list[str] | None, option("MARKS", "The marks of a missing cell, such as --na=-999,unknown.")],
+    "encoding": Annotated[str | None, option("NAME", "The file's encoding, such as utf-8, gbk or cp1252.")],
+    "separator": Annotated[str | None, option("CHAR", "The character between cells, or tab.")],
+    "sheet": Annotated[str | None, option("SHEET", "The name of a workbook's sheet, or its number from 1.")],
+    "decimal": Annotated[str | None, option("MARK", "The decimal mark: . or ,")],
+    "date_order": Annotated[str | None, option("ORDER", "dmy or mdy, for dates such as 03/04/2020.")],
+}
+
+
+def with_file_options[Command: Callable[..., None]](command: Command) -> Command:
+    """Show Typer the file options in place of the command's last parameter, `**_file_options`."""
+    *own, _ = inspect.signature(command).parameters.values()
+    shared = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+        for name, annotation in FILE_OPTIONS.items()
+    ]
+    vars(command)["__signature__"] = inspect.Signature([*own, *shared])
+    return command
 
 
 def listed(values: Sequence[str] | None) -> list[str] | None:
@@ -34,5 +48,4 @@ def listed(values: Sequence[str] | None) -> list[str] | None:
 
 def reading_options(arguments: Mapping[str, Any]) -> dict[str, Any]:
     """The file options among a command's arguments, as the library takes them."""
-    plain = {name: arguments[name] for name in ("encoding", "separator", "sheet", "decimal", "date_order")}
-    return plain | {"na": listed(arguments["na"])}
+    return {name: arguments[name] for name in FILE_OPTIONS} | {"na": listed(arguments["na"])}

@@ -6,19 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from oddsmith.cli.arguments import (
-    DataFile,
-    DateOrder,
-    Decimal,
-    Encoding,
-    Json,
-    ModelFile,
-    Na,
-    Separator,
-    Sheet,
-    option,
-    reading_options,
-)
+from oddsmith.cli.arguments import DataFile, Json, ModelFile, option, reading_options, with_file_options
 from oddsmith.cli.output import show, show_json
 from oddsmith.errors import OddsmithError
 lazy from oddsmith.evaluation.scoring import evaluate_table
@@ -28,6 +16,7 @@ lazy from oddsmith.fitting.options import Options
 lazy from oddsmith.inference.prediction import open_new_rows
 lazy from oddsmith.model import Model
 lazy from oddsmith.present.performance import performance_page
+lazy from oddsmith.present.reports import writer_for
 lazy from oddsmith.tables import ReadOptions, open_table, write_table
 lazy from oddsmith.tables.terminal import quoted
 
@@ -51,6 +40,8 @@ def check_assessment(arguments: Mapping[str, Any]) -> None:
     has_rule = any(value is not None for value in decision_options(arguments).values())
     if has_rule and not (resampling or arguments["test"] or arguments["report"]):
         raise OddsmithError("A threshold or a cost applies to scored rows. Add --validate or --test FILE.")
+    if arguments["report"]:
+        writer_for(arguments["report"])
     outputs = [arguments[name] for name in ("save", "trace", "influence", "report") if arguments[name]]
     outputs += arguments["intervals"][1:] if arguments["intervals"] else []
     taken = set()
@@ -87,6 +78,7 @@ def assess(model: Model, arguments: Mapping[str, Any]) -> dict[str, Any]:
     return results
 
 
+@with_file_options
 def evaluate(
     context: typer.Context,
     model: ModelFile,
@@ -99,12 +91,7 @@ def evaluate(
     calibration: Annotated[str | None, option("OUT", "Write the smooth calibration curve as a table.")] = None,
     label: Annotated[str | None, option("LABEL", "Which of many classes those two tables describe.")] = None,
     memory: Annotated[str | None, option("SIZE", "The memory to use, such as 1GB.")] = None,
-    na: Na = None,
-    encoding: Encoding = None,
-    separator: Separator = None,
-    sheet: Sheet = None,
-    decimal: Decimal = None,
-    date_order: DateOrder = None,
+    **_file_options: object,
 ) -> None:
     """Score a model on a file that has the target."""
     estimate, size = load(model), Options.from_keywords({"memory": memory}).memory

@@ -7,19 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from oddsmith.cli import analyses
-from oddsmith.cli.arguments import (
-    DataFile,
-    DateOrder,
-    Decimal,
-    Encoding,
-    Json,
-    Na,
-    Separator,
-    Sheet,
-    listed,
-    option,
-    reading_options,
-)
+from oddsmith.cli.arguments import DataFile, Json, listed, option, reading_options, with_file_options
 from oddsmith.cli.evaluate import FalseNegativeCost, FalsePositiveCost, Threshold, assess, check_assessment
 from oddsmith.cli.output import show, show_json
 from oddsmith.errors import OddsmithError
@@ -43,6 +31,7 @@ SOLVER_SETTINGS = (
 )
 
 
+@with_file_options
 def fit(
     context: typer.Context,
     file: DataFile,
@@ -96,13 +85,6 @@ def fit(
     cov: Annotated[str | None, option("KIND", "Robust errors: HC0, HC1 or HC3.")] = None,
     cluster: Annotated[str | None, option("COLUMN", "Ids of groups whose rows depend on each other.")] = None,
     missing: Annotated[str | None, option("RULE", "drop, error or indicate. Default: drop up to a quarter.")] = None,
-    # The file
-    na: Na = None,
-    encoding: Encoding = None,
-    separator: Separator = None,
-    sheet: Sheet = None,
-    decimal: Decimal = None,
-    date_order: DateOrder = None,
     # The work
     seed: Annotated[int | None, option("N", "The seed of all randomness.")] = None,
     memory: Annotated[str | None, option("SIZE", "The memory to use, such as 1GB.")] = None,
@@ -120,6 +102,7 @@ def fit(
     floor: Annotated[float | None, option("SIZE", "sgd: the least step of the classic schedule.")] = None,
     batch: Annotated[int | None, option("ROWS", "sgd: the rows in each step.")] = None,
     replace: Annotated[bool | None, typer.Option("--replace", help="sgd: draw rows with replacement.")] = None,
+    **_file_options: object,
 ) -> None:
     """Fit a model to a file and print its summary."""
     options = _library_options(context.params)

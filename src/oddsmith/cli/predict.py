@@ -6,18 +6,7 @@ from typing import Annotated
 
 import typer
 
-from oddsmith.cli.arguments import (
-    DataFile,
-    DateOrder,
-    Decimal,
-    Encoding,
-    ModelFile,
-    Na,
-    Separator,
-    Sheet,
-    option,
-    reading_options,
-)
+from oddsmith.cli.arguments import DataFile, ModelFile, option, reading_options, with_file_options
 from oddsmith.cli.output import say, show
 from oddsmith.progress import reporting
 lazy from oddsmith.export.saved import load
@@ -27,6 +16,7 @@ lazy from oddsmith.inference.verdicts import Annotator, Verdicts
 lazy from oddsmith.tables import ReadOptions, write_table
 
 
+@with_file_options
 def predict(
     context: typer.Context,
     model: ModelFile,
@@ -42,12 +32,7 @@ def predict(
         bool, typer.Option("--explain", help="Add each term's contribution to the log odds, and the strongest reasons.")
     ] = False,
     reasons: Annotated[int | None, option("N", "Explain, with this many reasons per row. Default: 3.")] = None,
-    na: Na = None,
-    encoding: Encoding = None,
-    separator: Separator = None,
-    sheet: Sheet = None,
-    decimal: Decimal = None,
-    date_order: DateOrder = None,
+    **_file_options: object,
 ) -> None:
     """Add probabilities and a label to each row of a file.
 

@@ -3,7 +3,6 @@
 import json
 import math
 from collections.abc import Sequence
-from importlib.util import find_spec
 
 import numpy as np
 lazy from onnx import ModelProto, TensorProto, numpy_helper
@@ -11,6 +10,7 @@ lazy from onnx import ModelProto, TensorProto, numpy_helper
 from oddsmith.errors import OddsmithError
 from oddsmith.estimate import Estimate
 from oddsmith.export.refusals import inexpressible, refuse_conditional
+from oddsmith.files import require_extra
 from oddsmith.formulas import Blueprint
 from oddsmith.formulas.expressions import Value
 from oddsmith.formulas.products import Product, pad, products
@@ -91,8 +91,7 @@ def array_to_onnx(coefficients: Floats, intercepts: Floats, classes: Sequence[st
 
 
 def _require_onnx() -> None:
-    if find_spec("onnx") is None:
-        raise OddsmithError('Exporting to ONNX needs an extra. Install it with: pip install "oddsmith[onnx]"')
+    require_extra("onnx", "onnx", "Exporting to ONNX")
 
 
 def _logistic(graph: Graph, log_odds: str) -> str:

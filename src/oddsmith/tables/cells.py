@@ -9,7 +9,7 @@ from oddsmith.errors import OddsmithError
 from oddsmith.records import Integers
 from oddsmith.tables.notation import PATTERNS, Kind, kind_of
 from oddsmith.tables.options import MAX_CELL, ReadOptions
-from oddsmith.tables.spelling import BLANKS, label_text
+from oddsmith.tables.spelling import BLANKS, NARROW, label_text
 from oddsmith.tables.table import Batch
 
 # Up to this many distinct cells, a Python loop costs less than setting Polars to work.
@@ -52,6 +52,12 @@ def as_text(cells: pl.Series) -> pl.Series:
     return cells.cast(pl.String)
 
 
+def narrowed(cells: pl.Series) -> pl.Series:
+    """Text with its full-width digits, letters and signs in ASCII."""
+    # Their UTF-8 starts with one rare byte, so this search is quick.
+    return cells.str.replace_many(NARROW) if cells.str.contains("[＋-ｚ]").any() else cells
+
+
 def usable(batch: Batch, name: str) -> pl.Series:
     """A column of the batch, as quantities, booleans or text."""
     cells = batch.columns[name]
@@ -90,9 +96,9 @@ def kinds_of(cells: pl.Series, options: ReadOptions) -> pl.Series:
     cells = cells.str.strip_chars(BLANKS)
     kinds = pl.repeat(Kind.TEXT.value, len(cells), eager=True)
     # A match takes its cells out of the running, so most cells meet only a few patterns.
-    left = pl.DataFrame({"cell": cells}).with_row_index()
+    left = pl.DataFrame({"cell": cells, "narrow": narrowed(cells)}).with_row_index()
     tests = {Kind.MISSING: pl.col("cell").is_in(list(missing)), Kind.MARK: pl.col("cell").is_in(list(marks))}
-    tests |= {kind: pl.col("cell").str.contains(f"^(?:{pattern})$") for kind, pattern in PATTERNS.items()}
+    tests |= {kind: pl.col("narrow").str.contains(f"^(?:{pattern})$") for kind, pattern in PATTERNS.items()}
     for kind, test in tests.items():
         matches = left.select(test).to_series()
         if matches.any():

@@ -16,6 +16,7 @@ from oddsmith.tables.cells import (
     holds_quantities,
     kinds_of,
     mostly_distinct,
+    narrowed,
     small_wholes,
     usable,
 )
@@ -113,7 +114,7 @@ def _parse(batch: Batch, column: Number, cells: pl.Series) -> pl.Series:
     values = pl.Series(dtype=pl.Float64).clear(len(texts))
     if len(texts) > FEW:
         convert = _common_dates if column.form == "date" else _common_numbers
-        values = convert(texts.str.strip_chars(BLANKS), kinds, reading)
+        values = convert(narrowed(texts.str.strip_chars(BLANKS)), kinds, reading)
     rest = texts.filter(values.is_null()).unique(maintain_order=True)
     found = []
     for text in rest.to_list():

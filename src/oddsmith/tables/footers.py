@@ -12,6 +12,7 @@ _TOTAL = re.compile(
     r"(?i)((grand |sub-?)?(totals?|totaal|totale|sum|summe|gesamt|insgesamt|mean|average)( .{1,30})?|all|overall"
     r"|合计|总计|合計|總計|小计|平均) ?[:：]?"
 )
+_REMARK = re.compile(r"(?i)((data )?sources?|notes?|quelle|fuente|注|备注|(数据|资料)?来源) ?[:：]")
 _NOTHING = frozenset({"-", "--", "–", "—", "n/a", "N/A", "NA"})
 _WINDOW = 1 << 16
 _MOST_LINES = 12
@@ -49,13 +50,15 @@ def trim_footer(block: bytes, layout: Layout, decimal: DecimalMark, *, complete:
 
 
 def _count_remarks(rows: list[list[str]]) -> int:
-    """How many of these last rows are remarks: a phrase alone in the first cell, below an empty row."""
+    """How many of these last rows are remarks: a phrase alone in the first cell, from an empty row or "Source:" on."""
     remarks = 0
     for count, cells in enumerate(reversed(rows), 1):
         if not cells:
             remarks = count
         elif any(cells[1:]) or kind_of(cells[0]) is not Kind.TEXT or not re.search(r"[ :：]", cells[0]):
             break
+        elif _REMARK.match(cells[0]):
+            remarks = count
     return remarks
 
 

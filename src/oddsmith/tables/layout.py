@@ -61,6 +61,8 @@ def find_layout(lines: list[str], options: ReadOptions, label: str, separator: s
     if not rows:
         raise OddsmithError(f"{label} is empty. It needs a header row, with a row of data under it for each case.")
     marks = options.missing_marks(numeric=True)
+    if len(rows) > 2 and _is_merged(rows[0]) and not _is_data(rows[1].cells, rows[2:], marks):
+        del rows[0]
     at = _find_header(rows, marks)
     header, body = rows[at], rows[at + 1 :]
     if _is_data(header.cells, body, marks):
@@ -124,9 +126,21 @@ def _find_header(rows: list[Row], marks: Collection[str]) -> int:
         # table, only an empty row, in a file that is not double-spaced, parts them from the header.
         parted = row.end > above[-1].end + 1 and rows[later + 1].end == row.end + 1 and row.cells != rows[at].cells
         heads = widest <= 2 < row.filled or (parted and row.filled == widest and (widest <= 2 or len(above) == 1))
+        heads = heads or (len(set(row.cells) - {""}) >= usual and len(above) == 1 and _is_stamped(above[0]))
         if heads and _heads_numbers(row, rows[later + 1 :], marks):
             return later
     return at - 1 if at and _is_data(rows[at].cells, rows[at + 1 :], marks) else at
+
+
+def _is_merged(row: Row) -> bool:
+    """Whether a row is one title, repeated in every cell that it spanned."""
+    return row.filled > 2 and len(set(row.cells) - {""}) == 1 and kind_of(max(row.cells)) is Kind.TEXT
+
+
+def _is_stamped(row: Row) -> bool:
+    """Whether a row is words and one date, as the details of an export are."""
+    others = [kind for cell in row.cells if (kind := kind_of(cell)) is not Kind.TEXT]
+    return len(others) == 1 and others[0] in DATES
 
 
 def _heads_numbers(row: Row, below: list[Row], marks: Collection[str]) -> bool:

@@ -40,7 +40,9 @@ def make_factor(
         merged = _by_case(level_of, counts)
         if changes := sorted({(level_of[s], level) for s, level in merged.items() if level != level_of[s]}):
             shown = _some(f"{quoted(spelling)} as {quoted(level)}" for spelling, level in changes)
-            notes.append(Note("labels", f"In {quoted(name)}, labels that differ only in case are one level: {shown}."))
+            notes.append(
+                Note("labels", f"In {quoted(name)}, labels that differ only in case or width are one level: {shown}.")
+            )
         level_of = merged
     if origin.order:
         positions = {tidy(level): position for position, level in enumerate(origin.order)}

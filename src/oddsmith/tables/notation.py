@@ -7,7 +7,7 @@ from datetime import UTC, date, datetime, timedelta
 from enum import StrEnum, auto
 from functools import cache
 
-from oddsmith.tables.spelling import DateOrder, DecimalMark
+from oddsmith.tables.spelling import DateOrder, DecimalMark, narrow
 
 
 class Kind(StrEnum):
@@ -100,7 +100,7 @@ def kind_of(cell: str) -> Kind:
     # Most cells are settled here, without the milliseconds that compiling the full patterns takes.
     if bare := _bare(cell):
         return _BARE_KINDS[(bare.lastindex or 1) - 1]
-    if len(cell) <= _LONGEST and _may_be_quantity(cell):
+    if len(cell) <= _LONGEST and _may_be_quantity(cell := narrow(cell)):
         for kind in PATTERNS:
             if _compiled(kind).fullmatch(cell):
                 return kind
@@ -133,13 +133,14 @@ def parse_number(cell: str, kind: Kind, decimal: DecimalMark) -> float:
     if kind is Kind.INFINITE:
         return math.inf
     mark = "." if kind is Kind.POINT else "," if kind is Kind.COMMA else decimal
-    digits = re.sub(NOT_DIGITS[mark], "", cell.replace("−", "-").replace("(", "-")).replace(",", ".")
+    digits = re.sub(NOT_DIGITS[mark], "", narrow(cell).replace("−", "-").replace("(", "-")).replace(",", ".")
     value = -float(digits[:-1]) if digits.endswith("-") else float(digits)
     return value / 100 if is_percent(cell) else value
 
 
 def parse_date(cell: str, order: DateOrder) -> float:
     """The days from 1970 to a cell of one of the DATES kinds. A day that does not exist is a ValueError."""
+    cell = narrow(cell)
     clock = re.search(f"{_CLOCK}$", cell)
     first, second, year = re.findall("[0-9]+|[A-Za-z]+", cell[: clock.start()] if clock else cell)
     if first.isdigit() and len(first) == 4:

@@ -1,6 +1,7 @@
 """How names, labels, numbers and dates are spelt. The patterns serve both Python's `re` and Polars."""
 
 import re
+import string
 import unicodedata
 from collections.abc import Collection
 from typing import Literal
@@ -16,6 +17,14 @@ type DateOrder = Literal["dmy", "mdy"]
 BLANKS = "\0 \t\r\n\v\f\x85\xa0\u2002\u2003\u2007\u2009\u200b\u202f\u3000\ufeff"
 PLAIN_NUMBER = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 _PLAIN_NUMBER = re.compile(PLAIN_NUMBER)
+# East Asian keyboards type these at full width. Their commas and brackets mark lists, as in "1，3", and so stay.
+NARROW = {chr(ord(each) + 0xFEE0): each for each in string.digits + string.ascii_letters + ".+-/:"}
+_NARROWING = str.maketrans(NARROW)
+
+
+def narrow(text: str) -> str:
+    """Text with its full-width digits, letters and signs in ASCII."""
+    return text if text.isascii() else text.translate(_NARROWING)
 
 
 def tidy(text: str) -> str:
@@ -24,8 +33,8 @@ def tidy(text: str) -> str:
 
 
 def fold(text: str) -> str:
-    """What is left of text when blanks, case and Unicode form do not count."""
-    return " ".join(tidy(text).casefold().split())
+    """What is left of text when blanks, case, width and Unicode form do not count."""
+    return " ".join(narrow(tidy(text)).casefold().split())
 
 
 def label_text(value: object) -> str:

@@ -19,6 +19,7 @@ from oddsmith.tables.cells import (
     holds_quantities,
     kinds_of,
     mostly_distinct,
+    narrowed,
     small_wholes,
     usable,
 )
@@ -222,7 +223,7 @@ def _written_facts(batch: Batch, name: str, cells: pl.Series, role: Role) -> Fac
     if kinds.keys().isdisjoint(NUMBERS):
         return replace(facts, examples=examples)
     numeric = found.is_in([kind.value for kind in NUMBERS])
-    numbers, rows = kept.filter(numeric).str.strip_chars(BLANKS), rows.filter(numeric)
+    numbers, rows = narrowed(kept.filter(numeric).str.strip_chars(BLANKS)), rows.filter(numeric)
     facts = replace(
         facts,
         examples=examples,
@@ -231,7 +232,7 @@ def _written_facts(batch: Batch, name: str, cells: pl.Series, role: Role) -> Fac
     )
     if numbers.cast(pl.Float64, strict=False).has_nulls():
         return facts
-    wholes = _wholes(as_floats(cells.str.strip_chars(BLANKS).cast(pl.Float64, strict=False), batch.options))
+    wholes = _wholes(as_floats(narrowed(cells).str.strip_chars(BLANKS).cast(pl.Float64, strict=False), batch.options))
     if not re.fullmatch("[0-9]+", numbers[0]) or not numbers.str.contains("^[0-9]+$").all():
         return replace(facts, wholes=wholes)
     widths = frozenset(numbers.str.len_bytes().unique())
