@@ -171,3 +171,9 @@ def test_a_report_that_cannot_be_written_is_refused_before_the_fit(run, tmp_path
     status, _, error = run("fit", "data.csv", "died ~ age", "--save", "model.json", "--report", "study.pdf")
     assert (status, ".docx" in error) == (2, True)
     assert not (tmp_path / "model.json").exists()
+
+
+def test_the_error_rate_counts_each_row_by_its_weight(run):
+    pl.DataFrame({"x": [0, 0, 1, 1], "y": [0, 1, 0, 1], "n": [9, 1, 2, 8]}).write_csv("counts.csv")
+    run("fit", "counts.csv", "y ~ x", "--weights", "n", "--save", "model.json")
+    assert run("predict", "model.json", "counts.csv")[2].startswith('Training error rate: 15.00%, weighted by "n"')

@@ -300,3 +300,8 @@ def test_anything_gives_a_table_or_a_clear_error(tmp_path_factory, content, role
 def test_no_columns_still_have_their_rows(file):
     for data in (file(CLEAN), VALUES, pl.LazyFrame(VALUES, strict=False)):
         assert decode(open_table(data).read([]), []).shape == (5, 0)
+
+
+def test_a_long_path_keeps_its_file_name_in_a_message(tmp_path):
+    with pytest.raises(OddsmithError, match=r'visits\.csv" does not exist'):
+        open_table(tmp_path / ("folder" * 20) / "visits.csv")

@@ -97,7 +97,7 @@ def evaluate(
     estimate, size = load(model), Options.from_keywords({"memory": memory}).memory
     table = open_new_rows(estimate, file, ReadOptions(**reading_options(context.params)))
     result = evaluate_table(estimate, table, memory=size, **decision_options(context.params))
-    inputs = [*table.paths, model]
+    inputs: list[Path | str] = [*table.paths, model]
     for name, path in (("thresholds", thresholds), ("calibration", calibration)):
         if path:
             write_table(getattr(result.curves_of(label), name), path, inputs=inputs)

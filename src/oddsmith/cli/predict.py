@@ -14,6 +14,7 @@ lazy from oddsmith.inference.explanation import REASONS, Explainer
 lazy from oddsmith.inference.prediction import open_new_rows
 lazy from oddsmith.inference.verdicts import Annotator, Verdicts
 lazy from oddsmith.tables import ReadOptions, write_table
+lazy from oddsmith.tables.terminal import quoted
 
 
 @with_file_options
@@ -60,7 +61,8 @@ def predict(
 
 def _error_rate(verdicts: Verdicts, *, training: bool) -> str:
     wrong, judged = verdicts.wrong, verdicts.judged
-    rate = f"{wrong / judged:.2%} ({wrong:,} wrong and {judged - wrong:,} right of {judged:,} rows)"
+    weighted = f", weighted by {quoted(verdicts.weighted_by)}" if verdicts.weighted_by else ""
+    rate = f"{verdicts.error_rate:.2%}{weighted} ({wrong:,} wrong and {judged - wrong:,} right of {judged:,} rows)"
     if training:
         return f"Training error rate: {rate}. These look like the rows that were fitted, so expect worse on new ones."
     return f"Error rate: {rate}."

@@ -62,7 +62,7 @@ def _codes(batch: Batch, column: Factor) -> pl.Series:
     found = [None if label is None else level_code(label, column, options, written=written) for label in labels]
     if small and None not in found:
         table = np.zeros(len(small[2]), np.int32)
-        table[distinct.to_numpy()] = found
+        table[distinct.to_numpy()] = np.array(found)
         return pl.Series(table.take(small[0]))
     others = _look_up(cells, distinct.cast(cells.dtype) if small else distinct, pl.Series(found, dtype=pl.Int32))
     return others if codes is None else codes.fill_null(others)

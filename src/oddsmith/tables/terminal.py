@@ -12,6 +12,6 @@ def printable(text: str, *, keep: str = "") -> str:
 
 
 def quoted(value: object) -> str:
-    """A name or a cell for a message: in quotes, safe and short."""
+    """A name or a cell for a message: in quotes, safe and short. The end stays, as it holds a path's file name."""
     text = str(value)
-    return f'"{printable(text if len(text) <= 80 else text[:77] + "...")}"'
+    return f'"{printable(text if len(text) <= 80 else text[:37] + "..." + text[-40:])}"'

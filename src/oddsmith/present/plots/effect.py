@@ -115,18 +115,18 @@ def _draw(ax: Axes, places: Floats, curves: list[Curve], index: int, categorical
         shift = 0.7 * ((index + 0.5) / len(curves) - 0.5)
         ax.hlines(places + shift, low, high, color=colour, linewidth=1.6)
         if observed is not None:
-            ax.plot(observed[1], observed[0] + shift, "o", zorder=3, **dots)  # type: ignore[arg-type]
+            ax.plot(observed[1], observed[0] + shift, "o", zorder=3, **dots)
         return ax.plot(chance, places + shift, "s", color=colour, markersize=6.5)[0]
     ax.fill_between(places, low, high, color=colour, alpha=0.15, linewidth=0)
     if observed is not None:
-        ax.plot(*observed, "o", zorder=3, **dots)  # type: ignore[arg-type]
+        ax.plot(*observed, "o", zorder=3, **dots)
     return ax.plot(places, chance, linewidth=1.8, **style)[0]
 
 
 def _level_names(levels: tuple[str, ...], rows: Rows | None, column: Input) -> list[str]:
     if rows is None:
         return [wrapped(level, 30) for level in levels]
-    counts = np.bincount(values_in(rows, column), rows.counts, len(levels))
+    counts = np.bincount(values_in(rows, column).astype(np.intp), rows.counts, len(levels))
     return [f"{wrapped(level, 30)} (n = {count:,.0f})" for level, count in zip(levels, counts, strict=True)]
 
 

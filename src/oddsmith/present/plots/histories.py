@@ -71,7 +71,7 @@ def _coefficients(ax: Axes, path: PenaltyPath) -> None:
     if path.fitted is not None:
         handles.append(ax.axvline(path.fitted, color=INK, linestyle=":", linewidth=1))
         labels.append(f"This model, {path.fitted:.3g}")
-    ax.set_xlim(path.strengths.max(), path.strengths.min())
+    ax.set_xlim(float(path.strengths.max()), float(path.strengths.min()))
     if path.strengths.max() < 300 * path.strengths.min():
         ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     ax.set_ylabel("Coefficient (numbers per SD)")

@@ -58,7 +58,7 @@ def draw_calibration(result: Performance, label: object, ax: Axes | None) -> Axe
             smooth = curves.calibration
             lines += ax.plot(smooth["predicted"], smooth["observed"], linewidth=1.7, **line_style(index))
         if len(chosen) == 1:
-            _calibration_details(ax, *chosen.values(), lines, labels)
+            _calibration_details(ax, curves, lines, labels)
         else:
             labels += [wrapped(name, 30, 30) for name in chosen]
             ax.set(xlim=_UNIT, ylim=_UNIT)

@@ -31,7 +31,7 @@ def name_axis(axis: Axis, estimate: Estimate, name: str) -> None:
         axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
 
 
-def note_held(axis: Axis, held: Slice, varied: Container[str]) -> None:
+def note_held(axis: Axis, held: Slice, varied: Container[str | None]) -> None:
     """Say under the axis's label where the other columns are."""
     values = [
         f"{name}\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}{_in_words(held.estimate, name, value)}"
