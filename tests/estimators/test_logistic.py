@@ -172,3 +172,13 @@ def test_a_best_value_at_the_edge_widens_the_grid():
     X, y = table(300, 4)
     model = LogisticRegressionCV().fit((X - X.mean(axis=0)) / X.std(axis=0) * 1e-4, y)
     assert model.alphas_.min() < model.alpha_ < 1e-6
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+def test_the_lasso_converges_with_columns_that_a_sample_of_rows_misses(classes):
+    rng = np.random.default_rng(4)
+    X = rng.normal(size=(25_000, 30)) * (rng.random((25_000, 30)) < np.geomspace(2e-4, 1, 30))
+    y = draw_classes(rng, X, classes, 3)
+    with warnings.catch_warnings(action="error"):
+        model = LogisticRegression(alpha=0.01, l1_ratio=1, tol=1e-7, max_iter=60).fit(X, y)
+    assert optimality_violation(X, y, model.coef_, model.intercept_, 0.01, 0) < 1e-5

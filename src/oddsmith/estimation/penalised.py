@@ -53,14 +53,23 @@ def _ridge_path(
         yield solution
 
 
+def _lasso_guess(likelihood: Likelihood, net: Net) -> Floats | None:
+    if (found := on_subsample(likelihood)) is None:
+        return None
+    pilot, budget = found
+    steadied = replace(net, l2=net.l2 + (0 if pilot.ridge is None else pilot.ridge))
+    guess = next(penalised_path(replace(pilot, ridge=None), steadied, np.ones((1, 2)), None, budget))
+    return guess.parameters if guess.converged else None
+
+
 def penalised_path(
     likelihood: Likelihood, net: Net, strengths: Floats, start: Floats | None, budget: Budget
 ) -> Iterator[Solution]:
     """The optimum for each row (l1, l2) of `strengths`, from strong to weak, each started from the last."""
     with_l1 = int(np.flatnonzero(strengths[:, 0]).max(initial=-1)) + 1
     if with_l1:
-        if start is None and with_l1 == 1 and (found := on_subsample(likelihood)):
-            start = next(penalised_path(found[0], net, strengths[:1], None, found[1])).parameters
+        if start is None and with_l1 == 1:
+            start = _lasso_guess(likelihood, net.scaled(*strengths[0]))
         first = likelihood.null() if start is None else start
         for solution in lasso_path(likelihood, net, strengths[:with_l1], first, budget):
             start = solution.parameters

@@ -87,7 +87,7 @@ class _BinaryCurvature(Curvature):
         """From the rows of most leverage, as `bias_slopes` found it. The others' two terms nearly cancel."""
         if self._leverages.max(initial=0) < _NOTABLE_LEVERAGE:
             return np.zeros_like(inverse)
-        most = 4 * len(inverse) + 100
+        most = 2 * len(inverse) + 60
         rows = np.argpartition(-self._leverages, most)[:most] if most < len(self.block) else np.arange(len(self.block))
         X, eta = self.block.X.rows(rows).to_dense(), self.eta[0, rows]
         weighted, tilted = X * np.sqrt(self.weights[0, rows, None]), X * np.tanh(eta / 2)[:, None]

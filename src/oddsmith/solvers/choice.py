@@ -63,7 +63,11 @@ def on_subsample(likelihood: Likelihood) -> tuple[Likelihood, Budget] | None:
     # The subsample's own error is about half a row's weight for each parameter. Out of memory, passes are far dearer.
     share = 0.05 if engine.in_memory else 1e-5
     budget = Budget(absolute=share * float(sample.counts().mean()) * likelihood.size, steps=30)
-    return replace(likelihood, engine=InMemory(sample)), budget
+    # A faint ridge keeps a subsample that happens to be separated from running away.
+    ridge = np.zeros(likelihood.size) if likelihood.ridge is None else likelihood.ridge.copy()
+    faint = 0.02 * (sample.counts().mean() if engine.in_memory else sample.counts().min())
+    likelihood.family.split(ridge)[0][:, int(likelihood.intercept) :] += faint
+    return replace(likelihood, engine=InMemory(sample), ridge=ridge), budget
 
 
 def first_guess(likelihood: Likelihood) -> Floats:
@@ -74,12 +78,7 @@ def first_guess(likelihood: Likelihood) -> Floats:
     if (found := on_subsample(likelihood)) is None:
         return likelihood.null()
     pilot, budget = found
-    # A faint ridge keeps a subsample that happens to be separated from running away.
-    ridge = np.zeros(likelihood.size) if pilot.ridge is None else pilot.ridge.copy()
-    weights = pilot.engine.pilot.counts()
-    faint = 0.02 * (weights.mean() if likelihood.engine.in_memory else weights.min())
-    likelihood.family.split(ridge)[0][:, int(likelihood.intercept) :] += faint
-    guess = minimise(replace(pilot, ridge=ridge), None, budget)
+    guess = minimise(pilot, None, budget)
     return guess.parameters if guess.converged else likelihood.null()
 
 

@@ -1,6 +1,6 @@
 """Proximal Newton steps for several nearby penalties at once, which share each pass and one Hessian."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -37,7 +37,7 @@ class Descent:
         return self.point.loss
 
     def receive(self, loss: float, gradient: Floats) -> bool:
-        """Move to the target if it is lower, and otherwise halve the step. Say whether it moved."""
+        """Move to the target if it is lower, and otherwise shorten the step. Say whether it moved."""
         penalty = self.net.change(np.zeros_like(self.target), self.target)
         trial = Point(self.target, loss + penalty, gradient, penalty)
         if self.point is not None:
@@ -49,7 +49,8 @@ class Descent:
                     -float(self.point.gradient @ step) - bend / 2 - self.net.change(self.point.parameters, self.target)
                 )
             if not fall >= 0:
-                self.target, self._bend = self.point.parameters + step / 2, self._bend / 4
+                share = 0.5 if trial.loss < 1.5 * self.point.loss else 0.1
+                self.target, self._bend = self.point.parameters + share * step, share**2 * self._bend
                 return False
             self.fallen += fall
             # The shared Hessian is another point's, or a sample's: scale it to what this step met.
@@ -121,6 +122,8 @@ class ProximalNewton:
                 stack, self._hessian if measure and not self._columns else None
             )
             moved = [descent for descent, *at in zip(pending, losses, gradients, strict=True) if descent.receive(*at)]
+            if len(moved) < len(pending) and not self._columns and self._retry(pending):
+                continue
             middle = len(pending) // 2
             fresh = (measure or self._columns is not None) and any(descent is pending[middle] for descent in moved)
             if fresh:
@@ -139,6 +142,16 @@ class ProximalNewton:
                 self._measured_loss = np.inf
             if not pending:
                 return
+
+    def _retry(self, pending: list[Descent]) -> bool:
+        """A sample that misses a rare column makes steps overshoot. Go back, and measure on every row."""
+        if (self._hessian.share or 1) == 1:
+            return False
+        self._hessian, self._measured_loss = replace(self._hessian, share=1), np.inf
+        for descent in pending:
+            assert descent.point is not None
+            descent.target = descent.point.parameters
+        return True
 
     def _renewed(self, parameters: Floats, sums: list[Floats], budget: Budget) -> Quadratic:
         if self._columns is None:
