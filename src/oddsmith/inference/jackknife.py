@@ -21,6 +21,7 @@ _SHARED_STEPS = 16
 
 
 def _without(cluster: int, block: Block) -> Block:
+    assert block.clusters is not None
     return block.reweighted((block.clusters != cluster).astype(float))
 
 
@@ -59,6 +60,11 @@ def _own_sums(family: Family, parameters: Floats, clusters: Integers, block: Blo
             gradients[index] = family.join(own.X.transposed_times(slopes.rows), slopes.extra)
             informations[index] = family.curvature(own, eta, extra).information()
     return gradients, informations
+
+
+def _information(family: Family, parameters: Floats, block: Block) -> Sums:
+    coefficients, extra = family.split(parameters)
+    return (family.curvature(block, block.predictors(coefficients), extra).information(),)
 
 
 def _other_gradients(family: Family, stack: Floats, clusters: Integers, block: Block) -> Sums:
@@ -111,20 +117,22 @@ def _refit(optimum: Optimum, cluster: int) -> Floats | None:
     return solution.parameters if solution.converged and at_rest else None
 
 
-def jackknife(optimum: Optimum, clusters: Integers) -> tuple[Floats, int]:
-    """The covariance of the solver's parameters, and the number of clusters that the model cannot do without.
+def jackknife(optimum: Optimum, clusters: Integers) -> tuple[Floats, Floats, int]:
+    """The spread of the fits, the model's variance of what single clusters decide, and the number of such clusters.
 
-    Such a cluster's fit is one Newton step, and what it alone decides keeps the model's own variance.
+    Both matrices are of the solver's parameters. The fit without a cluster that the model needs is one Newton step.
     """
     assert optimum.solver_covariance is not None
     likelihood, count, size = optimum.problem.likelihood, len(clusters), len(optimum.parameters)
     root = np.linalg.cholesky(optimum.solver_covariance)
+    # The fit's own covariance may be a step old, which would hide a share of exactly zero.
+    (total,) = likelihood.engine.sum(partial(_information, likelihood.family, optimum.parameters))
     fits, floor, needed = [], np.zeros((size, size)), 0
     with task("Leaving out each cluster", count) as advance:
         for span in spans(count, _CELLS_AT_ONCE // max(size * size, 1)):
             batch = clusters[span]
             gradients, own = likelihood.engine.sum(partial(_own_sums, likelihood.family, optimum.parameters, batch))
-            shares, axes = np.linalg.eigh(np.eye(size) - root.T @ own @ root)
+            shares, axes = np.linalg.eigh(root.T @ (total - own) @ root)
             axes, known = root @ axes, shares > _UNIDENTIFIED
             inverses = (axes / np.where(known, shares, np.inf)[:, None]) @ axes.mT
             floor += ((axes * ~known[:, None]) @ axes.mT).sum(axis=0)
@@ -138,4 +146,4 @@ def jackknife(optimum: Optimum, clusters: Integers) -> tuple[Floats, int]:
                 needed += point is None or not identified
                 advance()
     deviations = np.array(fits) - np.mean(fits, axis=0)
-    return deviations.T @ deviations * (count - 1) / count + floor, needed
+    return deviations.T @ deviations * (count - 1) / count, floor, needed
