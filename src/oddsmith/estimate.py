@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from oddsmith.formulas import Blueprint
 from oddsmith.records import Floats, Note
@@ -82,6 +82,11 @@ class Covariance(Struct, frozen=True, kw_only=True, eq=False):
     """Of the t distribution that tests and bounds use; None for the normal distribution."""
     design_effect: float = 1.0
     """By how much robust errors widen the likelihood-ratio bounds and tests of separated terms, as a variance."""
+
+    def __post_init__(self) -> None:
+        if not self.matrix.size:
+            # Saved as an empty list, it no longer says that it is square.
+            structs.force_setattr(self, "matrix", np.empty((0, 0)))
 
 
 class Profile(Struct, frozen=True, kw_only=True, eq=False):

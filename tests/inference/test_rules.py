@@ -171,3 +171,9 @@ def test_the_command_line_gives_every_analysis_without_the_compiler(tmp_path):
     assert found["odds_ratios"][0] == model.odds_ratios("w", per=2, at={"smoker": True}).row(0, named=True)
     assert {"paper_table", "risks", "compare", "diagnostics", "marginal_effects", "nonlinearity"} < found.keys()
     assert pl.read_csv(tmp_path / "rows.csv").height == pl.read_csv(tmp_path / "bounds.csv").height == 240
+
+
+def test_a_model_without_coefficients_can_be_loaded(tmp_path):
+    model = oddsmith.fit(TABLE, "died ~ few", family="conditional", strata="few")
+    model.save(tmp_path / "model.json")
+    assert oddsmith.load(tmp_path / "model.json").to_dict() == model.to_dict()

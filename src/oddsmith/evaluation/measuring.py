@@ -11,6 +11,7 @@ import polars as pl
 from oddsmith.engines import add_up
 from oddsmith.estimate import Estimate
 from oddsmith.evaluation.calibration import binned, calibration_line
+from oddsmith.evaluation.clustered import clustered_bounds
 from oddsmith.evaluation.confusion import class_rates, defined_mean, row_sums, table_figures
 from oddsmith.evaluation.curves import CurvesByLabel, Outline
 from oddsmith.evaluation.decisions import CheapestCut, Rule
@@ -34,6 +35,8 @@ class Measured:
     ranks: dict[int, Discrimination] = field(default_factory=dict)
     outlines: dict[int, Outline] = field(default_factory=dict)
     decision: Decision | None = None
+    clustered: bool = False
+    """Whether the AUC's interval allows for clusters."""
 
 
 def measure(
@@ -76,6 +79,8 @@ def measure(
         )
     event = measured.ranks.get(1) if binary else None
     low, high = event.bounds() if event else (math.nan, math.nan)
+    if whole and event and (bounds := clustered_bounds(chunks, event.auc, room)):
+        (low, high), measured.clustered = bounds, True
     figures = measured.figures = {
         "auc": auc,
         "auc_low": low,
@@ -119,7 +124,7 @@ def performance(
     }
     if not measured.ranks:
         notes = [*notes, Note("one_class", "The scored rows have one class, so AUC and calibration are not defined.")]
-    elif estimate.roles.cluster and target.positive is not None:
+    elif estimate.roles.cluster and target.positive is not None and not measured.clustered:
         message = "The AUC's interval takes rows as independent, so with clusters it may be too narrow."
         notes = [*notes, Note("cluster", message)]
     return Performance(

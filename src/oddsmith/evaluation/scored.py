@@ -23,12 +23,13 @@ class Scored:
     y: Integers
     counts: Floats | None = None
     sampling: Floats | None = None
+    clusters: Integers | None = None
 
     @classmethod
     def of(cls, estimate: Estimate, rows: Rows, scores: Floats) -> Scored:
         target = estimate.target
         y = rows.y if target.positive is None or target.event else 1 - rows.y
-        return cls(scores, y, rows.counts, rows.sampling)
+        return cls(scores, y, rows.counts, rows.sampling, rows.clusters)
 
     @classmethod
     def join(cls, parts: Sequence[Scored]) -> Scored:
@@ -41,8 +42,8 @@ class Scored:
         return len(self.y)
 
     @property
-    def arrays(self) -> tuple[Floats, Integers, Floats | None, Floats | None]:
-        return self.scores, self.y, self.counts, self.sampling
+    def arrays(self) -> tuple[Floats, Integers, Floats | None, Floats | None, Integers | None]:
+        return self.scores, self.y, self.counts, self.sampling, self.clusters
 
     @property
     def weights(self) -> Floats | None:

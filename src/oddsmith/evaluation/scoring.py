@@ -1,6 +1,5 @@
 """A model's figures on a table, read batch by batch, or on its own rows."""
 
-import math
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -19,10 +18,12 @@ from oddsmith.fitting.options import Options
 from oddsmith.fitting.rows import Rows, expand_trials
 from oddsmith.fitting.screening import screen
 from oddsmith.fitting.training import Training
-from oddsmith.inference.prediction import input_names, predict_batch, predict_frame
+from oddsmith.inference.prediction import has_column, input_names, predict_batch, predict_frame
+from oddsmith.inference.verdicts import are_training_rows
 from oddsmith.progress import task
 from oddsmith.records import Floats, Integers, Note
 from oddsmith.tables import UNSEEN, Batch, Number, Table, decode
+from oddsmith.tables.decoding import decode_ids
 from oddsmith.tables.table import BATCH_BYTES
 from oddsmith.tables.terminal import quoted
 
@@ -48,13 +49,14 @@ class _Reader:
     estimate: Estimate
     sizes: dict[str, Number]
     """The columns of weights and trials, by the option that named them."""
+    cluster: str | None
     scored: int = 0
     tolerated: int = 0
     unscored: Counter[str] = field(default_factory=Counter)
 
     def chunks(self, table: Table, batch_bytes: int, cells: int) -> Iterator[Scored]:
         names = [*input_names(self.estimate), self.estimate.target.column.name]
-        names += [column.name for column in self.sizes.values()]
+        names += [column.name for column in self.sizes.values()] + ([self.cluster] if self.cluster else [])
         waiting: list[Scored] = []
         with task("Scoring rows") as advance:
             for batch in table.batches(dict.fromkeys(names), batch_bytes):
@@ -87,9 +89,12 @@ class _Reader:
             usable &= ~rows
         self.scored += int(np.count_nonzero(usable))
         self.tolerated += int(np.count_nonzero(faults.unseen & usable))
-        return self._usable_rows(scores_of(prediction), truth, cells, np.flatnonzero(usable))
+        clusters = _cluster_codes(batch, self.cluster) if self.cluster else None
+        return self._usable_rows(scores_of(prediction), truth, cells, clusters, np.flatnonzero(usable))
 
-    def _usable_rows(self, scores: Floats, truth: Integers, cells: Mapping[str, pl.Series], kept: Integers) -> Scored:
+    def _usable_rows(
+        self, scores: Floats, truth: Integers, cells: Mapping[str, pl.Series], clusters: Integers | None, kept: Integers
+    ) -> Scored:
         sizes = {role: cells[column.name].to_numpy()[kept] for role, column in self.sizes.items()}
         rows = Rows(
             frame=pl.DataFrame(height=len(kept)),
@@ -97,10 +102,18 @@ class _Reader:
             numbers=kept,
             counts=sizes.get("weights"),
             sampling=sizes.get("sampling_weights"),
+            clusters=None if clusters is None else clusters[kept],
         )
         if "trials" in sizes:
             rows = expand_trials(rows, truth[kept].astype(float), sizes["trials"])
         return Scored.of(self.estimate, replace(rows, y=rows.y.astype(np.int16)), scores.take(rows.numbers, axis=-1))
+
+
+def _cluster_codes(batch: Batch, name: str) -> Integers:
+    """Codes that agree between batches. A row without an id is a cluster of its own."""
+    ids = decode_ids(batch, name)
+    alone = np.arange(batch.height) + batch.first_row
+    return np.where(ids.is_null().to_numpy(), alone, ids.hash().to_numpy().view(np.int64))
 
 
 def _size_columns(estimate: Estimate, table: Table) -> tuple[dict[str, Number], list[Note]]:
@@ -115,12 +128,11 @@ def _size_columns(estimate: Estimate, table: Table) -> tuple[dict[str, Number], 
     for role in ("weights", "sampling_weights", "trials"):
         if (column := getattr(estimate.roles, role)) is None:
             continue
-        try:
+        if role == "trials":
             table.find(column.name)
+        if has_column(table, column.name):
             sizes[role] = column
-        except OddsmithError:
-            if role == "trials":
-                raise
+        else:
             notes.append(Note("weights", f"The table has no column {quoted(column.name)}, so its rows are unweighted."))
     return sizes, notes
 
@@ -136,7 +148,8 @@ def evaluate_table(
     """Only scores, labels and weights are kept, and they go to disk once they outgrow their share of `memory`."""
     rule = rule_for(estimate, threshold, costs)
     sizes, notes = _size_columns(estimate, table)
-    reader = _Reader(estimate, sizes)
+    cluster = estimate.roles.cluster
+    reader = _Reader(estimate, sizes, cluster if cluster and has_column(table, cluster) else None)
     room = ROOM if memory is None else memory // 4
     # A batch of one narrow column still gives a probability for every class.
     batch_bytes = min(BATCH_BYTES, room // 4) // max(1, rule.classes // (2 * len(estimate.columns) + 2))
@@ -159,13 +172,7 @@ def evaluate_table(
                 notes=[*table.notes, *notes],
                 room=room,
             )
-    return _as_training(result) if _are_training_rows(estimate, result) else result
-
-
-def _are_training_rows(estimate: Estimate, result: Performance) -> bool:
-    """A saved model holds no rows, but its own have its number of rows and its log-likelihood."""
-    own_loss = -estimate.log_likelihood / estimate.total_weight
-    return result.n == estimate.rows.used and math.isclose(result["log_loss"], own_loss, rel_tol=1e-6, abs_tol=1e-9)
+    return _as_training(result) if are_training_rows(estimate, result.n, result["log_loss"]) else result
 
 
 def _as_training(result: Performance) -> Performance:

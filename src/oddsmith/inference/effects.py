@@ -35,7 +35,8 @@ def _moves_aliased(blueprint: Blueprint, observed: pl.DataFrame, changed: pl.Dat
         return False
     whole, kept = settings.with_aliased(blueprint)
     aliased = whole.drop(np.flatnonzero(kept))
-    return not np.array_equal(*(build(aliased, frame).matrix.to_dense() for frame in (observed, changed)))
+    before, after = (build(aliased, frame).matrix.to_dense() for frame in (observed, changed))
+    return not np.array_equal(before, after)
 
 
 @dataclass(frozen=True)

@@ -53,6 +53,14 @@ def input_columns(estimate: Estimate) -> list[Column]:
     return list((estimate.columns | ({offset.name: offset} if offset else {})).values())
 
 
+def has_column(table: Table, name: str) -> bool:
+    try:
+        table.find(name)
+    except OddsmithError:
+        return False
+    return True
+
+
 def input_names(estimate: Estimate) -> list[str]:
     """The columns that probabilities depend on."""
     names = [column.name for column in input_columns(estimate)]

@@ -111,7 +111,7 @@ def ratio_table(
                 bounds = gradients[row, position] * np.array([profile.low[index], profile.high[index]])
                 figures["conf_low"][row], figures["conf_high"][row] = np.sort(bounds)
                 figures["p_value"][row] = p_values(profile.statistic[[index]], estimate.degrees_of_freedom)[0]
-    labels = {
+    labels: dict[str, Sequence[str | None]] = {
         "class": [label for label in classes for _ in pairs],
         "variable": [column] * log_ratios.size,
         "contrast": [contrast.label for _, contrast in pairs] * len(classes),

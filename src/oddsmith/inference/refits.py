@@ -84,11 +84,11 @@ class Refits:
                 return newton(objective, start, EXACT, budget)
             return lbfgs(objective, start, self._hessian, budget, objective.project(near.inverse))
         bowl = move @ np.linalg.solve(near.inverse.solve(objective.rows) @ objective.rows.T, move) / 2
-        tolerable = self._lowest + near.rise + 2 * max(near.slopes @ move + bowl, 0) + _LEEWAY
+        tolerable = self._lowest + near.rise + 2 * max(float(near.slopes @ move + bowl), 0) + _LEEWAY
         point = objective.at(start)
         if point.loss > tolerable and near.values.any():
             # Along a separating direction the valley runs straight away from the origin.
-            share = max(values @ near.values / (near.values @ near.values), 0)
+            share = max(float(values @ near.values / (near.values @ near.values)), 0)
             point = objective.at(
                 share * near.parameters + (values - share * objective.rows @ near.parameters) @ tangents
             )

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from oddsmith.errors import OddsmithError
 from oddsmith.estimate import Estimate
 from oddsmith.formulas import FaultCount
 from oddsmith.inference.prediction import (
     by_class,
     chosen_classes,
+    has_column,
     input_names,
     labels_of,
     predict_batch,
@@ -20,41 +20,53 @@ from oddsmith.inference.prediction import (
 )
 from oddsmith.progress import task
 from oddsmith.records import Floats
-from oddsmith.tables import UNSEEN, Batch, Factor, Table, decode
+from oddsmith.tables import UNSEEN, Batch, Factor, Number, Table, decode
 lazy from oddsmith.inference.explanation import Explainer
+
+
+def are_training_rows(estimate: Estimate, rows: int, log_loss: float) -> bool:
+    """A saved model holds no rows, but its own have its number of usable rows and its weighted mean loss."""
+    if estimate.family == "conditional":
+        # Its predictions assume one event to a stratum, so they do not give its likelihood.
+        return rows == estimate.rows.used + estimate.rows.uninformative
+    own_loss = -estimate.log_likelihood / estimate.total_weight
+    return rows == estimate.rows.used and math.isclose(log_loss, own_loss, rel_tol=1e-6, abs_tol=1e-9)
 
 
 @dataclass(slots=True)
 class Verdicts:
-    """Running totals over the rows that come with their target."""
+    """Running totals over the rows that come with their target and have a positive weight."""
 
-    rows: int = 0
     judged: int = 0
     wrong: int = 0
     unknown_labels: int = 0
     """Rows whose target is none of the model's classes. They are not judged."""
-    log_likelihood: float = 0.0
+    weighted_by: str | None = None
+    weight: float = 0.0
+    wrong_weight: float = 0.0
+    loss: float = 0.0
 
-    def judge(self, codes: pl.Series, chosen: pl.Series, probabilities: Floats) -> pl.Series:
+    @property
+    def error_rate(self) -> float:
+        return self.wrong_weight / self.weight
+
+    def judge(self, codes: pl.Series, chosen: pl.Series, probabilities: Floats, weights: Floats) -> pl.Series:
         """Count a batch, and give each of its rows' verdicts."""
         truth = codes.replace(UNSEEN, None)
         right = chosen == truth
-        self.rows += len(codes)
-        self.judged += right.count()
-        self.wrong += int((~right).sum())
+        counted = np.flatnonzero(right.is_not_null().to_numpy() & (weights > 0))
+        weights, wrong = weights[counted], ~right.gather(counted).to_numpy()
+        self.judged += len(counted)
+        self.wrong += int(wrong.sum())
         self.unknown_labels += int((codes == UNSEEN).sum())
-        known = np.flatnonzero(truth.is_not_null().to_numpy())
+        self.weight += float(weights.sum())
+        self.wrong_weight += float(weights[wrong].sum())
         with np.errstate(divide="ignore"):
-            self.log_likelihood += float(np.nansum(np.log(probabilities[truth.drop_nulls().to_numpy(), known])))
+            self.loss -= float(weights @ np.log(probabilities[truth.gather(counted).to_numpy(), counted]))
         return pl.Series("verdict", ["wrong", "right"]).gather(right.cast(pl.UInt32))
 
     def are_of_training_rows(self, estimate: Estimate) -> bool:
-        """A saved model holds no rows, but its own have its row count and, unweighted, its log-likelihood."""
-        if self.rows != estimate.rows.read:
-            return False
-        if estimate.roles.weights or estimate.roles.sampling_weights or estimate.roles.strata:
-            return True
-        return math.isclose(self.log_likelihood, estimate.log_likelihood, rel_tol=1e-6)
+        return are_training_rows(estimate, self.judged, self.loss / self.weight)
 
 
 class Annotator:
@@ -67,16 +79,23 @@ class Annotator:
     def annotate(self, table: Table) -> Generator[pl.DataFrame]:
         """The table's own cells, a probability per class, the label, any verdict and any explanation."""
         estimate, target = self._estimate, self._estimate.target.column
-        has_truth = isinstance(target, Factor) and _has_column(table, target.name)
+        has_truth = isinstance(target, Factor) and has_column(table, target.name)
+        weights = estimate.roles.weights or estimate.roles.sampling_weights
+        truth = [target] if has_truth else []
+        if has_truth and weights and has_column(table, weights.name):
+            truth.append(weights)
+            self.verdicts.weighted_by = weights.name
+        names = list(dict.fromkeys([*input_names(estimate), *(column.name for column in truth)]))
         width = len(table.names) + len(estimate.target.classes) + (self._explainer.width if self._explainer else 0)
         with task("Predicting") as advance:
-            for batch in scoring_batches(estimate, table, input_names(estimate) + [target.name] * has_truth, width):
+            for batch in scoring_batches(estimate, table, names, width):
                 cells = batch.cells()
-                added, taken = self._columns(batch, has_truth), set(cells.columns)
+                added, taken = self._columns(batch, truth), set(cells.columns)
                 yield cells.hstack([column.alias(_free_name(column.name, taken)) for column in added])
                 advance(batch.height)
 
-    def _columns(self, batch: Batch, has_truth: bool) -> Iterator[pl.Series]:
+    def _columns(self, batch: Batch, truth: list[Number | Factor]) -> Iterator[pl.Series]:
+        """`truth` is the target and any weights, or empty."""
         estimate = self._estimate
         prediction = predict_batch(estimate, batch)
         self.faults.add(prediction.faults)
@@ -84,18 +103,12 @@ class Annotator:
         chosen = chosen_classes(estimate, probabilities, self._threshold)
         yield from (column.alias(f"probability_{column.name}") for column in by_class(estimate, probabilities))
         yield labels_of(estimate, chosen).alias("predicted")
-        if has_truth:
-            yield self.verdicts.judge(decode(batch, [estimate.target.column]).to_series(), chosen, probabilities)
+        if truth:
+            codes, *given = decode(batch, truth)
+            weights = given[0].to_numpy() if given else np.ones(batch.height)
+            yield self.verdicts.judge(codes, chosen, probabilities, weights)
         if self._explainer:
             yield from self._explainer.explain(batch, prediction)
-
-
-def _has_column(table: Table, name: str) -> bool:
-    try:
-        table.find(name)
-    except OddsmithError:
-        return False
-    return True
 
 
 def _free_name(name: str, taken: Collection[str]) -> str:
