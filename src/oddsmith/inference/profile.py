@@ -1,10 +1,11 @@
 """Profile-likelihood bounds and tests."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from oddsmith.errors import OddsmithError
 from oddsmith.estimate import Covariance, Profile
 from oddsmith.estimation.maximum import no_convergence
 from oddsmith.estimation.optimum import Optimum
@@ -82,6 +83,14 @@ class _Profile:
         raise no_convergence()
 
 
+def _or_unknown(search: Callable[[float], float], goal: float) -> float:
+    """A search that fails, where the information is singular within rounding, costs only its own figure."""
+    try:
+        return search(goal)
+    except OddsmithError:
+        return math.nan
+
+
 def profile_likelihood(
     optimum: Optimum, positions: Sequence[int], level: float, errors: Covariance | None = None, shift: float = 0.0
 ) -> Profile:
@@ -106,8 +115,8 @@ def profile_likelihood(
 
         def bracketed(index: int) -> tuple[float, float, float]:
             profile = _Profile(refits, chosen[index], deviations[index])
-            bounds = profile.bound(-root), profile.bound(root)
-            return *bounds, profile.checked(profile.at(-shifts[index], 1e-14)).rise
+            low, high = (_or_unknown(profile.bound, side * root) for side in (-1, 1))
+            return low, high, _or_unknown(lambda null: profile.checked(profile.at(null, 1e-14)).rise, -shifts[index])
 
         found[left] = refits.each("Profiling the likelihood", bracketed, left)
     low, high, rises = found.T

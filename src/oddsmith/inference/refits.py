@@ -1,7 +1,8 @@
 """The same problem solved again with some coefficients held: the step behind profiles and likelihood-ratio tests."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -15,8 +16,12 @@ from oddsmith.solvers.choice import whole_hessian
 from oddsmith.solvers.objective import Inverse
 
 ACCURATE = 1e-10  # in log-likelihood
-_MOST_HALVINGS = 30
+_MOST_HALVINGS = 14
 _LEEWAY = 3.0  # in log-likelihood, by which a start may be worse than foreseen
+
+
+class _ValleyEndsError(Exception):
+    """Ever shorter steps cannot follow the objective's valley any further."""
 
 
 @dataclass(frozen=True)
@@ -52,28 +57,36 @@ class Refits:
         self._lowest, self._inverse = peak.loss, peak.inverse or _Covariance(optimum.solver_covariance)
         self._hessian = whole_hessian(optimum.problem.likelihood)
 
+    @cached_property
+    def _null(self) -> tuple[Floats, Inverse]:
+        """The model with no columns, and the inverse Hessian there."""
+        null = self.optimum.problem.likelihood.null()
+        return null, self._objective.at(null, EXACT).inverse or self._inverse
+
     def peak(self, rows: Floats) -> Held:
         values = rows @ self.optimum.raw
         return Held(values, self.optimum.parameters, 0.0, np.zeros(len(values)), self._inverse)
 
-    def hold(
-        self,
-        rows: Floats,
-        values: Floats,
-        near: Held | None = None,
-        accuracy: float = ACCURATE,
-        depth: int = 0,
-    ) -> Held:
+    def hold(self, rows: Floats, values: Floats, near: Held | None = None, accuracy: float = ACCURATE) -> Held:
         """Refit with `rows @ raw parameters` at these values, starting from a refit with the same rows."""
         near = near or self.peak(rows)
+        try:
+            return self._follow(rows, values, near, accuracy, 0)
+        except _ValleyEndsError:
+            held = self._leap(rows, replace(near, values=values, rise=np.inf))
+        if held.rise == np.inf:
+            raise no_convergence()
+        return held
+
+    def _follow(self, rows: Floats, values: Floats, near: Held, accuracy: float, depth: int) -> Held:
         objective = Constrained(self._objective, rows @ self.optimum.problem.raw_rows)
         solution = self._descend(objective, values, near, Budget(relative=1e-16, absolute=accuracy, steps=150))
         if solution is not None and solution.converged:
             return self._held(objective, values, solution, near)
         if depth == _MOST_HALVINGS:
-            raise no_convergence()
-        halfway = self.hold(rows, (values + near.values) / 2, near, 1e-3, depth + 1)
-        return self.hold(rows, values, halfway, accuracy, depth + 1)
+            raise _ValleyEndsError
+        halfway = self._follow(rows, (values + near.values) / 2, near, 1e-3, depth + 1)
+        return self._follow(rows, values, halfway, accuracy, depth + 1)
 
     def _descend(self, objective: Constrained, values: Floats, near: Held, budget: Budget) -> Solution | None:
         """None where the values lie too far from `near` for Firth's objective to stay in its valley."""
@@ -103,14 +116,21 @@ class Refits:
 
     def deepest(self, rows: Floats, held: Held) -> Held:
         """This refit, or a better one in another valley of Firth's objective, reached by a leap from afar."""
-        if not (self._firth and self.optimum.unbounded):
-            return held
+        unbounded = len(self.optimum.unbounded)
+        # Valleys multiply where the separation frees many coefficients together, not where it is a few rare levels.
+        widespread = unbounded == len(self.optimum.raw) or unbounded > len(self.optimum.separated) + 1
+        return self._leap(rows, held) if self._firth and widespread else held
+
+    def _leap(self, rows: Floats, held: Held) -> Held:
         objective = Constrained(self._objective, rows @ self.optimum.problem.raw_rows)
-        tangents, best = objective.tangents(self._inverse), held
-        for start in (self.optimum.parameters, self.optimum.problem.likelihood.null()):
+        best = held
+        for start, inverse in ((self.optimum.parameters, self._inverse), self._null):
+            tangents = objective.tangents(inverse)
             for accuracy in (1e-3, 1e-12):
                 start = start + (held.values - objective.rows @ start) @ tangents
-                solution = lbfgs(objective, start, EXACT, Budget(absolute=accuracy, steps=60))
+                solution = lbfgs(
+                    objective, start, EXACT, Budget(absolute=accuracy, steps=60 if held.rise < np.inf else 1000)
+                )
                 start = solution.last.parameters
                 if not (solution.converged and solution.last.loss - self._lowest < best.rise - 1e-3):
                     break
@@ -125,7 +145,7 @@ class Refits:
     def each[T, R](self, description: str, function: Callable[[T], R], items: Sequence[T]) -> list[R]:
         """Run many refits, with progress, and side by side where that pays."""
         likelihood = self.optimum.problem.likelihood
-        worthwhile = likelihood.engine.in_memory and likelihood.engine.rows * likelihood.size > 100_000
+        worthwhile = likelihood.engine.in_memory and likelihood.engine.rows * likelihood.size**2 > 1_000_000
         with task(description, len(items)) as advance, solving():
 
             def run(item: T) -> R:

@@ -14,13 +14,16 @@ class _Projected:
     def __init__(self, inverse: Inverse, rows: Floats) -> None:
         self.free = inverse
         self._rows = rows
+        self._normals = rows.T / np.linalg.norm(rows) if len(rows) == 1 else np.linalg.qr(rows.T).Q
         moves = inverse.solve(rows)
         self.tangents = np.linalg.solve(moves @ rows.T, moves)
 
     def solve(self, vector: Floats) -> Floats:
         # Taking the plane's own pull out first keeps a rough inverse from turning it into noise.
         step = self.free.solve(vector - vector @ self.tangents.T @ self._rows)
-        return step - step @ self._rows.T @ self.tangents
+        step = step - step @ self._rows.T @ self.tangents
+        # What rounding leaves across the plane would add up over the steps.
+        return step - step @ self._normals @ self._normals.T
 
 
 @dataclass(frozen=True)

@@ -121,7 +121,7 @@ class LazyTable(Table):
 
 def from_pandas(frame: Any, options: ReadOptions) -> FrameTable:
     columns = [column for _, column in frame.items()]
-    return FrameTable(list(frame.columns), columns.__getitem__, len(frame), options)
+    return FrameTable(frame.columns.tolist(), columns.__getitem__, len(frame), options)
 
 
 def from_mapping(columns: Mapping[Any, Any], options: ReadOptions) -> FrameTable:
