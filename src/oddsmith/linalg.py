@@ -6,19 +6,38 @@ from oddsmith.records import Floats, Mask
 
 _LEAF = 64
 _LONG = 50_000  # cells
+_UNPACKED = 900_000  # multiplications; OpenBLAS has quicker kernels for products of up to a million
 GIL_OUTPUTS = 501
 """NumPy's `@` keeps the GIL for a result smaller than this, however long the sums. `np.dot` never keeps it."""
+
+
+def _pieces(vectors: Floats, rows: Floats) -> int:
+    """Into how many runs of rows to cut a product with several vectors, so that BLAS takes each without repacking it."""
+    several = vectors.ndim > 1 and len(vectors) > 2 and rows.flags.c_contiguous
+    pieces = -(-len(vectors) * rows.size // _UNPACKED) if several else 1
+    return pieces if len(rows) >= 48 * pieces else 1
+
+
+def project(vectors: Floats, rows: Floats) -> Floats:
+    """vectors @ rows.T."""
+    if (pieces := _pieces(vectors, rows)) < 2:
+        return np.asarray(vectors @ rows.T)
+    end, result = len(rows) - len(rows) % pieces, np.empty((len(vectors), len(rows)))
+    by_piece = result[:, :end].reshape(len(vectors), pieces, -1).swapaxes(0, 1)
+    np.matmul(vectors, rows[:end].reshape(pieces, -1, rows.shape[1]).swapaxes(1, 2), out=by_piece)
+    result[:, end:] = vectors @ rows[end:].T
+    return result
 
 
 def contract(vectors: Floats, rows: Floats) -> Floats:
     """vectors @ rows, without the GIL and without a copy of the rows."""
     outputs = rows.shape[1] * (len(vectors) if vectors.ndim > 1 else 1)
-    if outputs >= GIL_OUTPUTS or rows.size < _LONG:
+    if rows.size < _LONG:
         return np.asarray(vectors @ rows)
-    if rows.flags.forc:
-        return np.asarray(np.dot(vectors, rows))
-    # `np.dot` would copy strided rows, so take the product in enough pieces to make its result large.
-    pieces = -(-GIL_OUTPUTS // outputs)
+    # `np.dot` would copy strided rows, so those are taken in enough pieces to make the result large.
+    pieces = max(_pieces(vectors, rows), 1 if rows.flags.forc else -(-GIL_OUTPUTS // outputs))
+    if pieces == 1:
+        return np.asarray(np.dot(vectors, rows) if rows.flags.forc else vectors @ rows)
     end, stacked = len(rows) - len(rows) % pieces, np.atleast_2d(vectors)
     left = stacked[:, :end].reshape(len(stacked), pieces, -1).swapaxes(0, 1)
     total = (left @ rows[:end].reshape(pieces, -1, rows.shape[1])).sum(axis=0) + stacked[:, end:] @ rows[end:]
@@ -73,7 +92,7 @@ def _inverse_root(matrix: Floats) -> Floats:
     first = root[:half, :half] = _inverse_root(matrix[:half, :half])
     below = matrix[half:, :half] @ first.T
     second = root[half:, half:] = _inverse_root(matrix[half:, half:] - below @ below.T)
-    root[half:, :half] = second @ (below @ -first)
+    np.matmul(second, np.negative(below, out=below) @ first, out=root[half:, :half])
     return root
 
 

@@ -123,14 +123,12 @@ class Refits:
 
     def _leap(self, rows: Floats, held: Held) -> Held:
         objective = Constrained(self._objective, rows @ self.optimum.problem.raw_rows)
-        best = held
+        best, steps = held, 60 if held.rise < np.inf else 300
         for start, inverse in ((self.optimum.parameters, self._inverse), self._null):
             tangents = objective.tangents(inverse)
             for accuracy in (1e-3, 1e-12):
                 start = start + (held.values - objective.rows @ start) @ tangents
-                solution = lbfgs(
-                    objective, start, EXACT, Budget(absolute=accuracy, steps=60 if held.rise < np.inf else 1000)
-                )
+                solution = lbfgs(objective, start, EXACT, Budget(absolute=accuracy, steps=steps))
                 start = solution.last.parameters
                 if not (solution.converged and solution.last.loss - self._lowest < best.rise - 1e-3):
                     break

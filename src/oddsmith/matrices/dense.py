@@ -1,12 +1,14 @@
 """Dense columns, centred and scaled inside the algebra."""
 
+import operator
 from functools import cached_property, reduce
+from itertools import starmap
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from oddsmith.linalg import GIL_OUTPUTS, contract
+from oddsmith.linalg import GIL_OUTPUTS, contract, project
 from oddsmith.matrices.base import SCRATCH_CELLS, TILE_CELLS, Matrix, Precision, spans, spread_rows
 from oddsmith.records import Floats, Integers, Mask
 
@@ -92,9 +94,9 @@ class Dense(Matrix):
         if not self._direct:
             return np.concatenate([tile.ready().times(vectors) for _, tile in self._tiles()], axis=-1)
         if self.units is None:
-            return np.asarray(vectors @ self.values.T)
+            return project(vectors, self.values)
         vectors = vectors / self.units.scale
-        products: Floats = vectors @ self.values.T
+        products = project(vectors, self.values)
         products -= (vectors @ self.units.centre)[..., None]
         return products
 
@@ -111,18 +113,21 @@ class Dense(Matrix):
         if self.units is None and self.values.size <= SCRATCH_CELLS:
             weighted = np.multiply(self.values, roots, dtype=precision)
             return np.asarray(np.dot(weighted.T, weighted))
-        result = np.zeros((self.shape[1], self.shape[1]), precision)
-        late_scale = self.units.scale if self.units and not self.units.extreme else None
-        for span, tile in self._tiles(max(SCRATCH_CELLS // max(1, self.shape[1]), min(8 * self.shape[1], 4096))):
-            if self.units and late_scale is not None:
-                weighted = self.units.centred(tile.values, precision)
-                weighted *= roots[span]
-            else:
+        units = self.units if self.units and not self.units.extreme else None
+
+        def of_tile(span: slice, tile: Dense) -> Floats:
+            if units is None:
                 weighted = np.multiply(tile.to_dense(), roots[span], dtype=precision)
-            result += np.dot(weighted.T, weighted)
-        if late_scale is not None:
-            result /= late_scale.astype(precision)
-            result /= late_scale.astype(precision)[:, None]
+            else:
+                weighted = units.centred(tile.values, precision)
+                weighted *= roots[span]
+            return np.asarray(np.dot(weighted.T, weighted))
+
+        rows = max(SCRATCH_CELLS // max(1, self.shape[1]), min(8 * self.shape[1], 4096))
+        result: Floats = reduce(operator.iadd, starmap(of_tile, self._tiles(rows)))
+        if units is not None:
+            result *= (inverse := (1 / units.scale).astype(precision))
+            result *= inverse[:, None]
         return result
 
     def moments(self, weights: Floats) -> Floats:

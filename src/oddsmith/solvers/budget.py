@@ -46,8 +46,8 @@ class Budget:
         ratio = min(max(ratios[0], least_ratio), 0.9) if ratios else 0.9
         left = gaps[-1] * 2 * ratio / (1 - ratio)
         if len(gaps) > 8 and any(later > _CRAWLING * earlier for earlier, later in pairwise(gaps[-5:])):
-            # Slow falls are uneven, and each promises less than is left. Go by the last few together.
-            left = max(left, sum(recent))
+            # Slow falls are uneven, and each promises less than is left. Go by the last two together.
+            left = max(left, 1.5 * sum(recent[-2:]))
         elif ratio > 0.02 and len(ratios) > 1:
             left = max(left, gaps[-1] * 2 * min(ratios[1], 0.9) / (1 - min(ratios[1], 0.9)))
         return left <= self.tolerance(point.loss)

@@ -48,7 +48,7 @@ def choose_hessian(likelihood: Likelihood, budget: Budget) -> Hessian:
         if family.predictors == 1:
             return whole_hessian(likelihood)
         if family.predictors * width**2 <= 2 * _LARGEST_DENSE**2:
-            return PerClass(min(1, max(3 * width, 1000) / rows), width / 20)
+            return PerClass(min(1, max(2.5 * width, 1000) / rows), width / 20)
     return Implicit(replace(budget, watch=None))
 
 

@@ -110,10 +110,13 @@ class PerClass(Hessian):
 
     def complete(self, point: Point, sums: Sums, likelihood: Likelihood) -> Point:
         ridge = 0 if likelihood.ridge is None else likelihood.ridge[: likelihood.width]
-        # A sample of a few rows per column misses rare directions, where a step would overshoot.
-        factors = parallel_map(
-            lambda own: Cholesky(_with_diagonal(own, ridge + 0.02 * np.median(own.diagonal()))), sums
-        )
+
+        def factor(own: Floats) -> Cholesky:
+            # A sample of a few rows per column misses rare directions, where a step would overshoot.
+            own.flat[:: len(own) + 1] += ridge + 0.02 * np.median(own.diagonal())
+            return Cholesky(own)
+
+        factors = parallel_map(factor, sums)
         factors *= likelihood.family.predictors // len(factors)
         return replace(point, inverse=_ByClass(factors, likelihood.family.symmetric))
 
