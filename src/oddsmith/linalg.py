@@ -12,7 +12,7 @@ GIL_OUTPUTS = 501
 
 
 def _pieces(vectors: Floats, rows: Floats) -> int:
-    """Into how many runs of rows to cut a product with several vectors, so that BLAS takes each without repacking it."""
+    """Into how many runs of rows to cut a product with several vectors, so that BLAS need not repack them."""
     several = vectors.ndim > 1 and len(vectors) > 2 and rows.flags.c_contiguous
     pieces = -(-len(vectors) * rows.size // _UNPACKED) if several else 1
     return pieces if len(rows) >= 48 * pieces else 1

@@ -41,7 +41,7 @@ def reweighted(likelihood: Likelihood, weights: Floats) -> Likelihood:
     """The same columns under other weights. Rows of zero weight are dropped unless copying the rest would be dear."""
     block = replace(likelihood.engine.pilot, weights=weights)
     kept = np.flatnonzero(weights)
-    if block.X.stored * len(kept) <= max(2_000_000, block.X.stored // 4) * len(block):
+    if block.X.stored * len(kept) <= max(1_000_000, block.X.stored // 4) * len(block):
         block = block.rows(kept)
     return replace(likelihood, engine=InMemory(block))
 

@@ -136,8 +136,11 @@ class LogisticRegressionCV(Shared, linear_model.LogisticRegressionCV):  # type: 
         return self
 
     def _describe(self, problem: ArrayProblem, grid: _Grid, ratios: Floats, dtype: Any) -> None:
-        coefficients, intercepts = problem.to_raw(grid.parameters)
-        paths = np.concatenate([coefficients, intercepts[..., None]], axis=-1) if self.fit_intercept else coefficients
+        # The paths can be larger than a sparse X, so they are turned into raw units where they lie.
+        paths = problem.likelihood.family.split(grid.parameters)[0]
+        for point in np.ndindex(grid.scores.shape):
+            coefficients, intercepts = problem.to_raw(grid.parameters[point])
+            paths[point] = np.column_stack([coefficients, intercepts]) if self.fit_intercept else coefficients
         self.alphas_, self.l1_ratios_ = grid.alphas, ratios.astype(dtype)
         self.scores_: Any = grid.scores.astype(dtype)
         self.coefs_paths_: Any = paths.astype(dtype, copy=False)

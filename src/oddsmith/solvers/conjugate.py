@@ -80,7 +80,8 @@ class _Conjugate:
             fall = size * size / bend / 2
             fallen += fall
             forcing = min(0.3, (fallen / max(abs(self.point.loss), 1e-300)) ** 0.35)
-            if count > 2 and count * fall <= max(forcing * fallen, self.tolerance / 4):
+            slowed = count * fall <= max(forcing * fallen, self.tolerance / 4)
+            if slowed and (count > 2 or fallen < self.tolerance / 1000):
                 break
             solved = self.diagonal.solve(residual)
             size, before = float(residual @ solved), size

@@ -32,7 +32,9 @@ _CLOCKS = ("", " %H:%M:%S%.f", "T%H:%M:%S%.f", "T%H:%M:%S%.fZ", " %H:%M")
 
 def decode(batch: Batch, columns: Iterable[Column]) -> pl.DataFrame:
     """A Float64 column per Number and Int32 codes per Factor. Null is missing, and UNSEEN an unknown level."""
-    decoded = {c.name: _numbers(batch, c) if isinstance(c, Number) else _codes(batch, c) for c in columns}
+    decoded = dict(
+        batch.by_column(lambda c: (c.name, _numbers(batch, c) if isinstance(c, Number) else _codes(batch, c)), columns)
+    )
     return pl.DataFrame(decoded or None, height=batch.height)
 
 

@@ -123,7 +123,7 @@ class Survey:
 
 def survey(batch: Batch, roles: Roles) -> Survey:
     """Look at every cell of these columns."""
-    facts = {name: _facts(batch, name, role) for name, role in roles.items()}
+    facts = dict(zip(roles, batch.by_column(lambda name: _facts(batch, name, roles[name]), roles), strict=True))
     return Survey(batch.height, dict(roles), facts, batch.options)
 
 

@@ -9,11 +9,13 @@ from typing import NamedTuple
 import polars as pl
 
 from oddsmith.errors import OddsmithError
+from oddsmith.parallel import parallel_map
 from oddsmith.records import Note
 from oddsmith.tables.options import MAX_COLUMNS, ReadOptions
 from oddsmith.tables.spelling import DecimalMark, find_name, tidy
 from oddsmith.tables.terminal import quoted
 
+_ROWS_WORTH_THREADS = 200_000
 BATCH_BYTES = 64 << 20
 _INDEX_NAMES = ("", "Unnamed: 0")
 
@@ -59,6 +61,10 @@ class Batch:
     first_row: int = 1
     # Where there are several files: the row at which each starts, and its name.
     files: tuple[tuple[int, str], ...] = ()
+
+    def by_column[T, R](self, function: Callable[[T], R], columns: Iterable[T]) -> list[R]:
+        """Work on long columns side by side, since Polars gives one series one thread."""
+        return parallel_map(function, columns) if self.height >= _ROWS_WORTH_THREADS else list(map(function, columns))
 
     def place(self, name: str, index: int) -> str:
         """Where a cell is, for a message."""
