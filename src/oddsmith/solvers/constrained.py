@@ -23,7 +23,7 @@ class _Projected:
         step = self.free.solve(vector - vector @ self.tangents.T @ self._rows)
         step = step - step @ self._rows.T @ self.tangents
         # What rounding leaves across the plane would add up over the steps.
-        return step - step @ self._normals @ self._normals.T
+        return np.asarray(step - step @ self._normals @ self._normals.T)
 
 
 @dataclass(frozen=True)
