@@ -13,7 +13,7 @@ from oddsmith.solvers.line_search import line_search
 from oddsmith.solvers.objective import Watcher
 
 _NEAR = 1e-11  # in rows' weights; any nearer, and the information of a separated direction drowns in rounding
-_SETTLED = 4e-8  # a last step's length in standard errors of a single row
+_SETTLED = 2e-8  # a last step's length in standard errors of a single row
 _MOST_STEPS = 200
 
 
