@@ -182,3 +182,10 @@ def test_the_lasso_converges_with_columns_that_a_sample_of_rows_misses(classes):
     with warnings.catch_warnings(action="error"):
         model = LogisticRegression(alpha=0.01, l1_ratio=1, tol=1e-7, max_iter=60).fit(X, y)
     assert optimality_violation(X, y, model.coef_, model.intercept_, 0.01, 0) < 1e-5
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_warm_started_single_steps_follow_the_path_of_one_fit():
+    X, y = table(200, 3, strength=4)
+    stepwise = LogisticRegression(max_iter=1, warm_start=True).fit(X, y).fit(X, y)
+    assert_allclose(stepwise.coef_, LogisticRegression(max_iter=2).fit(X, y).coef_, rtol=1e-9)

@@ -1,5 +1,7 @@
 """How far to go along a direction."""
 
+import numpy as np
+
 from oddsmith.records import Floats
 from oddsmith.solvers.objective import Hessian, Objective, Point
 
@@ -18,7 +20,8 @@ def first_stretch(gap: float, point: Point) -> float:
     """A first step from the null model is least squares, which falls short by 1 - R², about 1 - 1.3·gap/loss."""
     # That holds for many rows per parameter, where the whole Hessian is formed, and for the plain likelihood.
     suits = point.information is not None and not point.noise and 0 < gap < 0.45 * point.loss
-    return 1 / (1 - 1.3 * gap / point.loss) if suits else 1.0
+    is_null = 2 * np.count_nonzero(point.parameters) <= len(point.parameters)
+    return 1 / (1 - 1.3 * gap / point.loss) if suits and is_null else 1.0
 
 
 def line_search(objective: Objective, start: Point, step: Floats, hessian: Hessian | None) -> Point | None:
