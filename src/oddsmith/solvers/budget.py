@@ -12,6 +12,13 @@ from oddsmith.solvers.objective import Point, Watcher
 
 _RECENT = 3
 _CRAWLING = 0.3
+_SLOWEST = 0.9
+
+
+def _rest_of_series(gap: float, ratio: float) -> float:
+    """Twice the sum of the gaps that follow this one, if they shrink by this ratio."""
+    ratio = min(ratio, _SLOWEST)
+    return gap * 2 * ratio / (1 - ratio)
 
 
 def is_rounding(gap: float, point: Point) -> bool:
@@ -43,13 +50,13 @@ class Budget:
         if not gaps[-1]:
             return True
         ratios = [(gaps[-1] / earlier) ** (1 / age) if earlier else 1 for age, earlier in enumerate(recent[-2::-1], 1)]
-        ratio = min(max(ratios[0], least_ratio), 0.9) if ratios else 0.9
-        left = gaps[-1] * 2 * ratio / (1 - ratio)
+        ratio = max(ratios[0], least_ratio) if ratios else _SLOWEST
+        left = _rest_of_series(gaps[-1], ratio)
         if len(gaps) > 8 and any(later > _CRAWLING * earlier for earlier, later in pairwise(gaps[-5:])):
             # Slow falls are uneven, and each promises less than is left. Go by the last two together.
             left = max(left, 1.5 * sum(recent[-2:]))
         elif ratio > 0.02 and len(ratios) > 1:
-            left = max(left, gaps[-1] * 2 * min(ratios[1], 0.9) / (1 - min(ratios[1], 0.9)))
+            left = max(left, _rest_of_series(gaps[-1], ratios[1]))
         return left <= self.tolerance(point.loss)
 
 
