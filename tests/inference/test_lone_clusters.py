@@ -15,9 +15,9 @@ def wards(seed, count):
     return pl.DataFrame({"ward": ward, "x": random.normal(size=len(ward)), "treated": (ward == 0) * 1, "y": y})
 
 
-@pytest.mark.parametrize("count", [20, 60])
-def test_a_treatment_in_one_ward_is_seldom_significant(count):
-    models = [oddsmith.fit(wards(seed, count), "y ~ x + treated", cluster="ward") for seed in range(40)]
+@pytest.mark.parametrize(("count", "method"), [(20, "auto"), (60, "auto"), (60, "firth")])
+def test_a_treatment_in_one_ward_is_seldom_significant(count, method):
+    models = [oddsmith.fit(wards(seed, count), "y ~ x + treated", cluster="ward", method=method) for seed in range(40)]
     assert sum(model.coefficients()["p_value"][2] < 0.05 for model in models) <= 5
     assert all("one cluster" in note(model, "cluster") for model in models)
 
@@ -44,3 +44,46 @@ def test_a_borrowed_design_effect_ignores_another_columns_origin(separated):
     )
     for figure in ("std_error", "p_value"):
         assert far[figure][2] == pytest.approx(near[figure][2], rel=1e-4)
+
+
+def treatment_error(table, formula="y ~ treated + x", **options):
+    model = oddsmith.fit(table, formula, **options)
+    return model.coefficients(ci="wald").filter(term="treated")["std_error"].to_numpy(), note(model, "cluster")
+
+
+@pytest.mark.parametrize("formula", ["y ~ treated + x", "grade ~ treated + x"])
+def test_firth_borrows_as_maximum_likelihood_does(formula):
+    table = wards(0, 60).with_columns(grade=pl.col("y") * (1 + pl.int_range(pl.len()) % 2))
+    plain, firth = (treatment_error(table, formula, cluster="ward", method=each)[0] for each in ("mle", "firth"))
+    assert firth == pytest.approx(plain, rel=0.05)
+
+
+def test_a_separation_elsewhere_does_not_hide_a_lone_cluster():
+    table = wards(0, 60).with_columns(rare=(pl.int_range(pl.len()) % 300 == 70) & pl.col("y"))
+    error, message = treatment_error(table, "y ~ treated + x + rare", cluster="ward")
+    assert error == pytest.approx(treatment_error(table, cluster="ward")[0], rel=0.1)
+    assert "one cluster" in message
+
+
+@pytest.mark.parametrize("family", ["binary", "ordinal"])
+def test_more_coefficients_than_clusters_do_not_hide_one(family):
+    noise = pl.DataFrame(np.random.default_rng(1).normal(size=(2500, 55)))
+    table, formula = wards(0, 50).hstack(noise), "y ~ treated + " + " + ".join(noise.columns)
+    if family == "ordinal":
+        table = table.with_columns(y=pl.col("y") * (1 + pl.int_range(pl.len()) % 2))
+    error, message = treatment_error(table, formula, cluster="ward", family=family)
+    assert error > 2 * treatment_error(table, formula, family=family)[0]
+    assert "one cluster" in message
+
+
+def test_a_firth_term_in_several_clusters_borrows_nothing():
+    table = wards(0, 60).with_columns(treated=(pl.col("ward") < 2) * 1)
+    assert treatment_error(table, cluster="ward", method="firth")[1] is None
+
+
+@pytest.mark.parametrize("count", [20, 60])
+def test_a_separated_term_in_one_ward_borrows_the_largest_design_effect(count):
+    table = wards(0, count).with_columns(y=pl.col("y") | (pl.col("ward") == 0))
+    robust, plain = (oddsmith.fit(table, "y ~ x + treated", **each).estimate for each in ({"cluster": "ward"}, {}))
+    ratios = np.linalg.eigvals(np.linalg.solve(plain.covariance.matrix[:2, :2], robust.covariance.matrix[:2, :2]))
+    assert robust.covariance.design_effect == pytest.approx(ratios.max())

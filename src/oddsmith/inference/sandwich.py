@@ -10,14 +10,13 @@ from oddsmith.estimate import Covariance, CovarianceKind
 from oddsmith.estimation.optimum import Optimum
 from oddsmith.families import Block, Family
 from oddsmith.inference import meat
+from oddsmith.inference.borrowing import lone_variance, with_lone_clusters, with_separated
 from oddsmith.inference.row_terms import RowTerms, row_terms
-from oddsmith.linalg import Cholesky
 from oddsmith.parallel import solving
-from oddsmith.records import Floats, Integers, Note
+from oddsmith.records import Floats, Note
 lazy from oddsmith.inference.jackknife import jackknife
 
 FEW_CLUSTERS = 50
-_NEGLIGIBLE = 1e-9  # of the model's own variance
 
 
 def robust_covariance(optimum: Optimum, kind: CovarianceKind) -> tuple[Covariance, tuple[Note, ...]]:
@@ -36,26 +35,26 @@ def robust_covariance(optimum: Optimum, kind: CovarianceKind) -> tuple[Covarianc
             if count >= FEW_CLUSTERS:
                 scorer = partial(_scores, optimum.problem.family, optimum.parameters, None)
                 spread = meat.over_clusters(engine, scorer, len(bread), count)
-                matrix, unseen = bread @ spread @ bread * count / (count - 1), _without_spread(spread, bread, count)
+                matrix, unseen = bread @ spread @ bread * count / (count - 1), lone_variance(optimum, spread, count)
             else:
                 matrix, unseen, needed = jackknife(optimum, clusters)
                 kind, freedom = "jackknife", count - 1
-        matrix, design_effect = optimum.problem.basis.covariance(matrix), 1.0
+        basis, model = optimum.problem.basis, optimum.problem.basis.covariance(bread)
+        matrix, design_effect, lone = basis.covariance(matrix), 1.0, np.zeros(len(model), bool)
+        if unseen is not None and unseen.any():
+            matrix, lone = with_lone_clusters(matrix, model, basis.covariance(unseen))
         if needed:
             message = (
                 f"For {needed} of the {count} clusters, leaving it out leaves some coefficient with no finite "
                 "estimate. Such a coefficient rests on one cluster, so its error is only approximate."
             )
             notes.append(Note("cluster", message))
-        if unseen is not None and unseen.any():
-            matrix = _with_lone_clusters(matrix, optimum.problem.basis.covariance(unseen), optimum)
-            if not needed:
-                message = (
-                    "Some coefficient rests on one cluster, which shows no spread, so its error is only approximate."
-                )
-                notes.append(Note("cluster", message))
+        elif lone.any():
+            message = "Some coefficient rests on one cluster, which shows no spread, so its error is only approximate."
+            notes.append(Note("cluster", message))
         if optimum.unbounded:
-            matrix, design_effect = _mended(matrix, optimum)
+            lost = np.isin(np.arange(len(model)), optimum.unbounded)
+            matrix, design_effect = with_separated(matrix, model, lost, lone=bool(lone[lost].any()))
             message = (
                 "Robust errors collapse on a separated term, so such terms keep their profile-likelihood bounds and "
                 f"tests, widened by the other terms' design effect of {design_effect:.2f}."
@@ -65,35 +64,6 @@ def robust_covariance(optimum: Optimum, kind: CovarianceKind) -> tuple[Covarianc
         matrix=(matrix + matrix.T) / 2, kind=kind, degrees_of_freedom=freedom, design_effect=design_effect
     )
     return covariance, tuple(notes)
-
-
-def _without_spread(spread: Floats, bread: Floats, clusters: int) -> Floats | None:
-    """The model's variance along what one cluster decides: there the fit makes every cluster's score zero."""
-    root = np.linalg.cholesky(bread)
-    ratios, axes = np.linalg.eigh(root.T @ spread @ root)
-    flat = ratios < _NEGLIGIBLE
-    # With more coefficients than clusters, most directions are flat for want of clusters alone.
-    if not flat.any() or np.count_nonzero(~flat) >= clusters - 1:
-        return None
-    lone: Floats = root @ axes[:, flat]
-    return lone @ lone.T
-
-
-def _with_lone_clusters(robust: Floats, unseen: Floats, optimum: Optimum) -> Floats:
-    """One cluster cannot show how clusters vary, so what it decides borrows the others' largest design effect."""
-    assert optimum.covariance is not None
-    model = optimum.covariance
-    sound = np.flatnonzero(unseen.diagonal() < _NEGLIGIBLE * model.diagonal())
-    return robust + unseen * float(_design_effects(robust, model, sound).max(initial=1.0))
-
-
-def _design_effects(robust: Floats, model: Floats, chosen: Integers) -> Floats:
-    """Rao and Scott's ratios of robust to model variance, which no shift, scale or reference level changes."""
-    block, scale = np.ix_(chosen, chosen), np.sqrt(model.diagonal()[chosen])
-    variances, axes = np.linalg.eigh(model[block] / np.outer(scale, scale))
-    resolved = variances > _NEGLIGIBLE
-    whitening = axes[:, resolved] / np.sqrt(variances[resolved]) / scale[:, None]
-    return np.linalg.eigvalsh(whitening.T @ robust[block] @ whitening)
 
 
 def _slopes(terms: RowTerms, bread: Floats | None) -> Floats:
@@ -138,22 +108,3 @@ def _row_meat(optimum: Optimum, kind: CovarianceKind) -> Floats:
             "Use fewer columns, or the model's own errors."
         )
     return result * units / (units - spent)
-
-
-def _mended(robust: Floats, optimum: Optimum) -> tuple[Floats, float]:
-    """Give the separated parameters the model's variance, times the others' mean design effect if that is over 1."""
-    model = optimum.covariance
-    assert model is not None
-    lost = np.array(optimum.unbounded)
-    sound = np.delete(np.arange(len(model)), lost)
-    if not len(sound):
-        return model, 1.0
-    effect = max(1.0, float(_design_effects(robust, model, sound).mean()))
-    # Under the model every parameter is a regression on the sound ones plus an independent part.
-    links = Cholesky(model[np.ix_(sound, sound)]).solve(model[:, sound])
-    links[sound] = np.eye(len(sound))
-    own = model - links @ model[sound]
-    own[sound], own[:, sound] = 0, 0
-    mended = links @ robust[np.ix_(sound, sound)] @ links.T + effect * own
-    mended[lost, lost] = np.maximum(mended[lost, lost], effect * model[lost, lost])
-    return mended, effect
