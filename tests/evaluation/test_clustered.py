@@ -46,3 +46,16 @@ def test_verdicts_agree_with_evaluate(role, table):
     list(annotator.annotate(open_new_rows(model.estimate, table, ReadOptions())))
     assert annotator.verdicts.error_rate == pytest.approx(1 - model.evaluate(table)["accuracy"])
     assert annotator.verdicts.are_of_training_rows(model.estimate) == (table is TABLE)
+
+
+@pytest.mark.parametrize(("people", "closeness"), [(30, 1e-3), (20_000, 0.04)])
+def test_the_interval_allows_for_clusters_in_little_memory(people, closeness):
+    random = np.random.default_rng(1)
+    who = random.integers(people, size=100_000)
+    x = np.maximum(random.normal(size=people)[who] + random.normal(size=len(who)) / 3, -0.5)
+    y = x + random.logistic(size=people)[who] + random.normal(size=len(who)) / 3 > 0
+    table = pl.DataFrame({"y": y, "x": x, "who": who})
+    model = oddsmith.fit(table.head(2000), "y ~ x", cluster="who")
+    exact, cramped = (np.diff(interval(model.evaluate(table, memory=size))) for size in (None, "4MB"))
+    assert cramped == pytest.approx(exact, rel=closeness)
+    assert exact > 1.5 * np.diff(interval(model.evaluate(table.drop("who"))))

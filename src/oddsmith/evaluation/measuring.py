@@ -11,7 +11,7 @@ import polars as pl
 from oddsmith.engines import add_up
 from oddsmith.estimate import Estimate
 from oddsmith.evaluation.calibration import binned, calibration_line
-from oddsmith.evaluation.clustered import clustered_bounds
+from oddsmith.evaluation.clustered import Placements
 from oddsmith.evaluation.confusion import class_rates, defined_mean, row_sums, table_figures
 from oddsmith.evaluation.curves import CurvesByLabel, Outline
 from oddsmith.evaluation.decisions import CheapestCut, Rule
@@ -47,8 +47,12 @@ def measure(
     measured, totals = Measured(confusion), confusion.sum(axis=1).tolist()
     log_loss, brier, ranked = (sums / sum(totals)).tolist()
     binary = rule.threshold is not None
+    clustered = whole and binary and all(totals) and chunks[0]().clusters is not None
+    placements = [Placements(totals[0], totals[1], room)] if clustered else []
 
-    def sweep(view: Callable[[Scored], Scored], *followers: Discrimination | Outline | CheapestCut) -> None:
+    def sweep(
+        view: Callable[[Scored], Scored], *followers: Discrimination | Outline | CheapestCut | Placements
+    ) -> None:
         with Shelf(room) as shelf:
             for step in descend(ranked_pieces(chunks, view, shelf)):
                 for follower in followers:
@@ -61,7 +65,8 @@ def measure(
         ranks = measured.ranks[index] = Discrimination(others, events, bounds=whole and binary)
         outline = [measured.outlines.setdefault(index, Outline(others, events))] if whole else []
         cut = [CheapestCut(rule.costs, others, events)] if whole and rule.costs else []
-        sweep((lambda rows: rows) if binary else partial(Scored.against_rest, index=index), ranks, *outline, *cut)
+        view = (lambda rows: rows) if binary else partial(Scored.against_rest, index=index)
+        sweep(view, ranks, *outline, *cut, *placements)
         measured.decision = cut[0].decision() if cut else None
 
     auc = defined_mean(np.array([ranks.auc for ranks in measured.ranks.values()]))
@@ -79,7 +84,7 @@ def measure(
         )
     event = measured.ranks.get(1) if binary else None
     low, high = event.bounds() if event else (math.nan, math.nan)
-    if whole and event and (bounds := clustered_bounds(chunks, event.auc, room)):
+    if event and placements and (bounds := placements[0].bounds(chunks, event.auc)):
         (low, high), measured.clustered = bounds, True
     figures = measured.figures = {
         "auc": auc,

@@ -88,6 +88,11 @@ class Step(NamedTuple):
     false_positives: Floats
     true_positives: Floats
 
+    def placements(self, totals: Floats) -> tuple[Floats, Floats]:
+        """At each score, the share of events that outrank another row, and of other rows that an event outranks."""
+        others, events = self.ranking[1:3]
+        return (self.true_positives - events / 2) / totals[1], 1 - (self.false_positives - others / 2) / totals[0]
+
 
 def descend(pieces: Iterator[Ranking]) -> Iterator[Step]:
     above: Floats = np.zeros((2, 1))
@@ -115,7 +120,7 @@ class Discrimination:
         self._tied += float(events @ others)
         self._precision += float(events @ (true / (true + false)))
         if self._moments is not None:
-            placements = (true - events / 2) / self._totals[1], 1 - (false - others / 2) / self._totals[0]
+            placements = step.placements(self._totals)
             for moments, squares, placement in zip(self._moments, ranking[-2:], placements, strict=True):
                 moments += squares.sum(), squares @ placement, (squares * placement) @ placement
 

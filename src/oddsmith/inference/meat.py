@@ -36,14 +36,14 @@ def _outer_products(scorer: Scorer, size: int, survey: bool, block: Block) -> Su
 
 
 @dataclass(frozen=True, slots=True)
-class _ByCluster:
+class ByCluster:
     """A column of sums for each of some clusters."""
 
     codes: Integers
     sums: Floats
 
     @classmethod
-    def of_rows(cls, codes: Integers, values: Floats) -> _ByCluster:
+    def of_rows(cls, codes: Integers, values: Floats) -> ByCluster:
         distinct, places = np.unique(codes, return_inverse=True)
         sums = np.empty((len(values), len(distinct)))
         for total, row in zip(sums, values, strict=True):
@@ -51,30 +51,30 @@ class _ByCluster:
         return cls(distinct, sums)
 
     @classmethod
-    def merged(cls, parts: Sequence[_ByCluster]) -> _ByCluster:
+    def merged(cls, parts: Sequence[ByCluster]) -> ByCluster:
         if len(parts) == 1:
             return parts[0]
         return cls.of_rows(np.concatenate([part.codes for part in parts]), np.hstack([part.sums for part in parts]))
 
-    def __add__(self, other: _ByCluster) -> _ByCluster:
+    def __add__(self, other: ByCluster) -> ByCluster:
         return self.merged([self, other])
 
 
-def _gathered(engine: Engine, function: Callable[[Block], tuple[_ByCluster]]) -> _ByCluster:
+def _gathered(engine: Engine, function: Callable[[Block], tuple[ByCluster]]) -> ByCluster:
     """One merge is quickest, but blocks that are streamed must be merged as they arrive."""
     if engine.in_memory:
-        return _ByCluster.merged([part for (part,) in engine.collect(function)])
+        return ByCluster.merged([part for (part,) in engine.collect(function)])
     return engine.sum(function)[0]
 
 
-def _block_clusters(block: Block) -> tuple[_ByCluster]:
+def _block_clusters(block: Block) -> tuple[ByCluster]:
     assert block.clusters is not None
     if block.strata is not None and ((np.diff(block.clusters) != 0) & (np.diff(block.strata) == 0)).any():
         raise OddsmithError(
             "The rows of one stratum lie in different clusters. A conditional model compares the rows of a stratum, "
             "so cluster must name groups of whole strata."
         )
-    return (_ByCluster.of_rows(block.clusters, np.empty((0, len(block)))),)
+    return (ByCluster.of_rows(block.clusters, np.empty((0, len(block)))),)
 
 
 def find_clusters(engine: Engine) -> Integers:
@@ -92,14 +92,14 @@ def over_clusters(engine: Engine, scorer: Scorer, size: int, clusters: int) -> F
     return meat
 
 
-def _cluster_sums(scorer: Scorer, size: int, turn: int, passes: int, block: Block) -> tuple[_ByCluster]:
+def _cluster_sums(scorer: Scorer, size: int, turn: int, passes: int, block: Block) -> tuple[ByCluster]:
     assert block.clusters is not None
     if passes > 1:
         block = block.rows(np.flatnonzero(block.clusters % passes == turn))
     if not len(block):
-        return (_ByCluster(np.zeros(0, np.int64), np.zeros((size, 0))),)
+        return (ByCluster(np.zeros(0, np.int64), np.zeros((size, 0))),)
     parts = []
     for tile in tiles_of(block, size):
         assert tile.clusters is not None
-        parts.append(_ByCluster.of_rows(tile.clusters, tile.weighted(scorer(tile))))
-    return (_ByCluster.merged(parts),)
+        parts.append(ByCluster.of_rows(tile.clusters, tile.weighted(scorer(tile))))
+    return (ByCluster.merged(parts),)
