@@ -6,6 +6,7 @@ from oddsmith.errors import OddsmithError
 from oddsmith.fitting.options import ID_ROLES, NUMBER_ROLES, Options
 from oddsmith.formulas import Formula, parse
 from oddsmith.tables import Role, Table
+from oddsmith.tables.spelling import UnknownColumnError
 from oddsmith.tables.terminal import quoted
 
 
@@ -31,7 +32,11 @@ class Plan:
 
 def plan_fit(table: Table, text: str | None, options: Options) -> Plan:
     named = {role: _find(table, role, name) for role, name in options.role_columns.items()}
-    formula = parse(text, table.names, leave_out=tuple(named.values()))
+    try:
+        formula = parse(text, table.names, leave_out=tuple(named.values()))
+    except UnknownColumnError as error:
+        table.find(error.name)  # whose own error may know where the name went
+        raise
     roles = {formula.target: Role.NUMBER if options.trials else Role.TARGET}
     roles |= dict.fromkeys(formula.columns, Role.PREDICTOR)
     roles |= dict.fromkeys(formula.dotted, Role.CANDIDATE) | dict.fromkeys(formula.factors, Role.FACTOR)

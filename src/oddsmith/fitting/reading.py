@@ -22,7 +22,7 @@ from oddsmith.inference.prediction import id_codes
 from oddsmith.progress import task
 from oddsmith.records import Floats, Integers, Note
 from oddsmith.tables import Batch, Column, Factor, Role, Schema, Survey, Table, decode, decode_ids, learn, survey
-from oddsmith.tables.terminal import quoted
+from oddsmith.tables.terminal import listed, quoted
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -158,12 +158,9 @@ def _possible_codes(schema: Schema, formula: Formula) -> tuple[Note, ...]:
     names = [name for name in schema.few_valued if name not in formula.numbers]
     if not names:
         return ()
-    listed = ", ".join(map(quoted, names[:LISTED_COLUMNS]))
-    if len(names) > LISTED_COLUMNS:
-        listed += f" and {len(names) - LISTED_COLUMNS:,} more"
     spelt = names[0] if names[0].isidentifier() else f"`{names[0]}`"
     message = (
-        f"Fitted as numbers, though with only 3 to 9 whole values: {listed}. "
+        f"Fitted as numbers, though with only 3 to 9 whole values: {listed(map(quoted, names), LISTED_COLUMNS)}. "
         f"If such values are codes for categories, write C({spelt}) in the formula."
     )
     return (Note("few_values", message),)

@@ -7,15 +7,19 @@ from itertools import islice
 
 import polars as pl
 
+from oddsmith.errors import OddsmithError
 from oddsmith.tables.footers import trim_footer
-from oddsmith.tables.layout import Cells, columns_of, find_layout
+from oddsmith.tables.headers import columns_of
+from oddsmith.tables.layout import find_layout
 from oddsmith.tables.notation import NUMBERS, Kind, kind_of, shown_decimal
 from oddsmith.tables.options import ReadOptions
+from oddsmith.tables.pages import Cells
 from oddsmith.tables.sources import Source, Text
-from oddsmith.tables.spelling import BLANKS, PLAIN_NUMBER
+from oddsmith.tables.spelling import BLANKS, PLAIN_NUMBER, DecimalMark, UnknownColumnError, fold
+from oddsmith.tables.subtotals import Lookout
 from oddsmith.tables.table import BATCH_BYTES, Batch, Origin, Table
 from oddsmith.tables.terminal import quoted
-lazy from oddsmith.tables.rows import has_empty_row, is_regular, mend
+lazy from oddsmith.tables.rows import has_empty_row, is_regular, mend, page_break
 
 _HEAD_LINES = 150
 _BLOCK = 16 << 20
@@ -41,9 +45,24 @@ class DelimitedTable(Table):
         sample = columns_of([[""] * len(layout.header), *layout.sample])[: len(layout.header)]
         blank = {position for position, cells in enumerate(sample) if not any(cells)}
         self._name_columns(layout.header, f"{source.label}, on line {layout.header_line},", blank)
-        if layout.units_line:
-            self._note(f"Line {layout.units_line}, under the header, was taken for units and left out.")
+        if layout.units:
+            self._note(f"Line {layout.units.end}, under the header, was taken for units and left out.")
         self._guess_types(sample, sheet=sheet)
+        self._decimal: DecimalMark = options.decimal or self._origin.decimal or "."
+        self._lookout = Lookout(layout, sample, options.missing_marks(numeric=True), self._decimal)
+
+    def find(self, name: str) -> str:
+        try:
+            return super().find(name)
+        except UnknownColumnError as error:
+            layout = self._layout
+            under = layout.units.cells if layout.units else next(iter(layout.sample), ())
+            if fold(str(name)) not in set(map(fold, under)) - set(map(fold, self.names)):
+                raise
+            raise OddsmithError(
+                f"{error} Line {layout.header_line} was taken for the header, and {quoted(name)} stands in the row "
+                "under it. If that line is a title, delete it."
+            ) from None
 
     def _guess_types(self, sample: list[Cells], *, sheet: bool) -> None:
         marks = self._options.missing_marks(numeric=True)
@@ -122,32 +141,52 @@ class DelimitedTable(Table):
         return joined | (self._read_all(changed, {})[0] if changed else {}), height
 
     def _blocks(self, size: int) -> Iterator[tuple[bytes, LineFinder]]:
-        def first_line(index: int) -> int:
+        def first_line(index: int, carried: int) -> int:
             earlier = islice(self._text.blocks(self._layout.skip, size), index)
-            return self._layout.skip + 1 + sum(block.count(b"\n") for block, _ in earlier)
+            return self._layout.skip + 1 + sum(block.count(b"\n") for block, _ in earlier) - carried
 
+        carried = b""
         for index, (block, last) in enumerate(self._text.blocks(self._layout.skip, size)):
+            line, block = partial(first_line, index, carried.count(b"\n")), carried + block
             if last:
-                decimal = self._options.decimal or self._origin.decimal or "."
                 ended = block.removesuffix(b"\x1a") + b"\n"
-                block, cut = trim_footer(ended, self._layout, decimal, complete=index == 0)
+                block, cut = trim_footer(ended, self._layout, self._decimal, complete=index == 0)
                 if cut:
                     self._note(f"Totals or remarks below the table were left out: {', '.join(map(quoted, cut))}.")
-            yield block, partial(first_line, index)
+            else:
+                end = page_break(block, self._layout)
+                block, carried = block[:end], block[end:]
+            yield block, line
 
     def _parse(self, block: bytes, line: LineFinder, positions: set[int], types: Types) -> tuple[Columns, int]:
-        frame = None if self._irregular else self._try(block, positions, types)
-        if frame is None or not self._is_sound(block, frame):
+        lookout = self._lookout
+        wanted = positions | lookout.positions
+        # A column of numbers that is read only for the lookout costs least as numbers, which hold no label.
+        types = {p: self._types[p] for p in wanted - positions if types and p in self._types} | dict(types)
+        frame = None if self._irregular else self._try(block, wanted, types)
+        sound = frame is not None and self._is_sound(block, frame)
+        signs = lookout.signs(frame) if frame is not None and sound else {}
+        if frame is None or not sound or lookout.sees_header(signs):
             try:
-                block = mend(block.decode(), self._layout, self._label, line)
+                block = mend(block.decode(), self._layout, self._label, line, self._note)
             except UnicodeError:
                 raise self._text.undecodable() from None
-            frame = self._try(block, positions, types)
-            assert frame is not None, "Mended rows always parse as text."
+            frame = self._strictly(block, wanted, types)
+            signs = lookout.signs(frame)
+        if (kept := lookout.without_totals(frame, signs, partial(self._strictly, block, types={}))) is not None:
+            self._note("Rows of subtotals, totals or page numbers among the data were left out.")
+            block = kept.write_csv(include_header=False, separator=self._layout.separator).encode()
+            frame = self._strictly(block, wanted, types)
         columns = {position: frame[str(position)] for position in positions}
         if doubtful := {p for p in positions if p in types and self._may_lose_digits(p, columns[p])}:
-            columns |= self._as_written(block, line, doubtful)
+            written = self._strictly(block, doubtful, {})
+            columns |= {position: written[str(position)] for position in doubtful}
         return columns, frame.height
+
+    def _strictly(self, block: bytes, positions: set[int], types: Types) -> pl.DataFrame:
+        frame = self._try(block, positions, types)
+        assert frame is not None, "Sound or mended rows always parse as text."
+        return frame
 
     def _try(self, block: bytes, positions: set[int], types: Types) -> pl.DataFrame | None:
         """The block's columns, each as numbers if its type says so and every cell agrees; None if it is malformed."""

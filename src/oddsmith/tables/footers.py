@@ -4,16 +4,15 @@ import math
 import re
 from collections.abc import Sequence
 
-from oddsmith.tables.layout import Cells, Layout, columns_of, is_numeric, split_rows
+from oddsmith.tables.headers import columns_of, is_numeric
+from oddsmith.tables.layout import Layout, split_rows
 from oddsmith.tables.notation import NUMBERS, Kind, kind_of, parse_number
+from oddsmith.tables.pages import Cells
 from oddsmith.tables.spelling import DecimalMark
+from oddsmith.tables.subtotals import NOTHING, TOTAL
 
-_TOTAL = re.compile(
-    r"(?i)((grand |sub-?)?(totals?|totaal|totale|sum|summe|gesamt|insgesamt|mean|average)( .{1,30})?|all|overall"
-    r"|合计|总计|合計|總計|小计|平均) ?[:：]?"
-)
+_TOTAL = re.compile(f"(?i)({TOTAL}( .{{1,30}})?|all|overall) ?[:：]?")
 _REMARK = re.compile(r"(?i)((data )?sources?|notes?|quelle|fuente|注|备注|(数据|资料)?来源) ?[:：]")
-_NOTHING = frozenset({"-", "--", "–", "—", "n/a", "N/A", "NA"})
 _WINDOW = 1 << 16
 _MOST_LINES = 12
 
@@ -64,7 +63,7 @@ def _count_remarks(rows: list[list[str]]) -> int:
 
 def _is_total(cells: Cells, above: Sequence[Cells], decimal: DecimalMark, *, complete: bool) -> bool:
     """Whether a last row sums up those above it. `complete` says that these are all of the table's rows."""
-    pairs = [("" if cell in _NOTHING else cell, column) for cell, column in zip(cells, columns_of(above), strict=False)]
+    pairs = [("" if cell in NOTHING else cell, column) for cell, column in zip(cells, columns_of(above), strict=False)]
     words = [(cell, column) for cell, column in pairs if cell and kind_of(cell) not in NUMBERS]
     figures = [(value, _values(column, decimal)) for cell, column in pairs for value in _values([cell], decimal)]
     if len(above) < 2 or len(words) > 1:

@@ -1,7 +1,7 @@
 """From the spellings in a column to a factor's levels."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 from oddsmith.errors import OddsmithError
 from oddsmith.records import Note
@@ -10,7 +10,7 @@ from oddsmith.tables.notation import NUMBERS, Kind, kind_of, parse_number, shown
 from oddsmith.tables.options import MAX_LABELS, ReadOptions
 from oddsmith.tables.spelling import fold, label_text, tidy, value_key
 from oddsmith.tables.surveys import Facts
-from oddsmith.tables.terminal import quoted
+from oddsmith.tables.terminal import listed, quoted
 
 
 def are_codes(facts: Facts) -> bool:
@@ -39,7 +39,7 @@ def make_factor(
     elif not origin.category:
         merged = _by_case(level_of, counts)
         if changes := sorted({(level_of[s], level) for s, level in merged.items() if level != level_of[s]}):
-            shown = _some(f"{quoted(spelling)} as {quoted(level)}" for spelling, level in changes)
+            shown = listed((f"{quoted(spelling)} as {quoted(level)}" for spelling, level in changes), 5)
             notes.append(
                 Note("labels", f"In {quoted(name)}, labels that differ only in case or width are one level: {shown}.")
             )
@@ -87,8 +87,3 @@ def _totals(level_of: dict[str, str], counts: Counter[str]) -> Counter[str]:
     for spelling, count in counts.items():
         totals[level_of[spelling]] += count
     return totals
-
-
-def _some(items: Iterable[str]) -> str:
-    listed = list(items)
-    return ", ".join(listed[:5]) + (f" and {len(listed) - 5:,} more" if len(listed) > 5 else "")

@@ -8,7 +8,7 @@ from typing import Literal
 lazy import difflib
 
 from oddsmith.errors import OddsmithError
-from oddsmith.tables.terminal import quoted
+from oddsmith.tables.terminal import listed, quoted
 
 type DecimalMark = Literal[".", ","]
 type DateOrder = Literal["dmy", "mdy"]
@@ -20,6 +20,12 @@ _PLAIN_NUMBER = re.compile(PLAIN_NUMBER)
 # East Asian keyboards type these at full width. Their commas and brackets mark lists, as in "1，3", and so stay.
 NARROW = {chr(ord(each) + 0xFEE0): each for each in string.digits + string.ascii_letters + ".+-/:"}
 _NARROWING = str.maketrans(NARROW)
+
+
+class UnknownColumnError(OddsmithError):
+    """No column goes by `name`."""
+
+    name = ""
 
 
 def narrow(text: str) -> str:
@@ -67,6 +73,9 @@ def find_name(name: str, names: Collection[str]) -> str:
             raise OddsmithError(f"{quoted(name)} could be {' or '.join(map(quoted, matches))}. Spell it exactly.")
     folded = {fold(str(candidate)): candidate for candidate in names}
     if nearest := difflib.get_close_matches(wanted[:200], folded, n=1):
-        raise OddsmithError(f"There is no column {quoted(name)}. Did you mean {quoted(folded[nearest[0]])}?")
-    shown = ", ".join(map(quoted, list(names)[:20])) + (f" and {len(names) - 20:,} more" if len(names) > 20 else "")
-    raise OddsmithError(f"There is no column {quoted(name)}. The columns are {shown}.")
+        hint = f"Did you mean {quoted(folded[nearest[0]])}?"
+    else:
+        hint = f"The columns are {listed(map(quoted, names), 20)}."
+    error = UnknownColumnError(f"There is no column {quoted(name)}. {hint}")
+    error.name = name
+    raise error
