@@ -149,6 +149,26 @@ def test_being_stopped_while_writing_leaves_no_file(run, tmp_path, monkeypatch, 
     assert [path.name for path in tmp_path.iterdir()] == ["data.csv"]
 
 
+@pytest.mark.parametrize("module", ["typer", "oddsmith.cli.fit", "numpy", "polars"])
+@pytest.mark.parametrize("reaction", ["raise", "raise ImportError('half loaded') from None"])
+def test_ctrl_c_during_an_import_is_quiet(run, module, reaction):
+    script = f"""
+import signal, sys
+signal.signal(signal.SIGINT, signal.default_int_handler)
+def interrupt(event, arguments):
+    if event == "import" and arguments[0] == "{module}":
+        try:
+            signal.raise_signal(signal.SIGINT)
+        except KeyboardInterrupt:
+            {reaction}
+sys.addaudithook(interrupt)
+from oddsmith.cli import main
+main()
+"""
+    result = subprocess.run([sys.executable, "-c", script, "fit", "data.csv", "died"], capture_output=True, text=True)
+    assert (result.returncode, result.stdout, result.stderr) == (130, "", "")
+
+
 def test_only_long_tasks_are_shown(capfd, monkeypatch):
     monkeypatch.setenv("TTY_COMPATIBLE", "1")
     monkeypatch.setenv("TERM", "xterm")

@@ -1,71 +1,35 @@
-"""The command line: arguments in, text out. Each command has a file, and imports its work only when it runs."""
+"""The command line: arguments in, text out. Its imports wait for `main`, which ends quietly on Ctrl-C."""
 
 import gc
 import signal
 import sys
-import warnings
 from collections.abc import Sequence
-from typing import Annotated
-lazy from importlib.metadata import version
 
-import typer
+lazy from oddsmith.cli.program import app, run
 
-from oddsmith.cli.evaluate import evaluate
-from oddsmith.cli.export import export
-from oddsmith.cli.fit import fit
-from oddsmith.cli.output import say
-from oddsmith.cli.predict import predict
-from oddsmith.cli.simulate import simulate
-from oddsmith.cli.study import study
-from oddsmith.errors import OddsmithError, OddsmithWarning
-from oddsmith.progress import reporting
-lazy from oddsmith.cli.terminal_progress import TerminalProgress
-
-USER_MISTAKE = 2
-
-app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
-for command in (
-    fit,
-    predict,
-    export,
-    simulate,
-    study,
-    evaluate,
-):
-    app.command()(command)
-
-
-def _show_version(wanted: bool) -> None:
-    if wanted:
-        print(f"oddsmith {version('oddsmith')}")
-        raise typer.Exit
-
-
-@app.callback()
-def _overview(
-    _: Annotated[
-        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
-    ] = False,
-) -> None:
-    """Logistic regression that takes the file as it is."""
+__all__ = ["app", "main"]
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run one command and exit."""
     # Imports make many objects and no garbage, so searching for it would only slow the start.
     gc.set_threshold(200_000)
-    # Leaving by an exception, as Ctrl-C does, lets a half-written file be removed.
-    previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    status = 0
+
+    def stop(number: int, _: object) -> None:
+        nonlocal status
+        status = 128 + number
+        # Leaving by an exception lets a half-written file be removed.
+        raise KeyboardInterrupt
+
+    # A shell has its background jobs ignore Ctrl-C.
+    heeded = [number for number in (signal.SIGINT, signal.SIGTERM) if signal.getsignal(number) != signal.SIG_IGN]
+    previous = {number: signal.signal(number, stop) for number in heeded}
     try:
-        with warnings.catch_warnings(), reporting(TerminalProgress() if sys.stderr.isatty() else None):
-            warnings.simplefilter("always", OddsmithWarning)
-            warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}")
-            app(arguments, prog_name="oddsmith")
-    except OddsmithError as error:
-        say(f"Error: {error}")
-        sys.exit(USER_MISTAKE)
-    except MemoryError:
-        say("Error: there is not enough memory. Use fewer rows or columns or, in a fit, set a lower --memory.")
-        sys.exit(USER_MISTAKE)
+        run(arguments)
     finally:
-        signal.signal(signal.SIGTERM, previous)
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+        # A compiled library that is interrupted while it loads raises an error of its own, which this replaces.
+        if status:
+            sys.exit(status)
