@@ -55,10 +55,6 @@ class Engine(ABC):
         terms = self.collect(function)
         return terms[0] if len(terms) == 1 else add_up(terms)
 
-    def staged[T, S: Sums](self, prepare: Callable[[Block], T]) -> Callable[[Callable[[T], S]], S]:
-        """A `sum` over what `prepare` makes of each block, which the engine may keep between passes."""
-        return lambda function: self.sum(lambda block: function(prepare(block)))
-
     @property
     def total_weight(self) -> float:
         return float(self.class_totals.sum())

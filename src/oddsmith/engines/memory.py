@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import cached_property
 
-from oddsmith.engines.base import Engine, Sums, add_up
+from oddsmith.engines.base import Engine
 from oddsmith.families import Block
 from oddsmith.parallel import parallel_map
 from oddsmith.records import Floats
@@ -41,10 +41,6 @@ class InMemory(Engine):
 
     def map(self, function: Callable[[Block], Block]) -> InMemory:
         return InMemory(function(self.pilot), vars(self).get("class_totals"))
-
-    def staged[T, S: Sums](self, prepare: Callable[[Block], T]) -> Callable[[Callable[[T], S]], S]:
-        prepared = self.collect(prepare)
-        return lambda function: add_up(parallel_map(function, prepared))
 
 
 def in_memory(block: Block) -> InMemory:

@@ -1,5 +1,6 @@
 """Fits with scikit-learn's objective: raw units, all classes alike, and a penalty alpha shared out by l1_ratio."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -57,20 +58,23 @@ class ArrayProblem:
         # Separated data have no optimum, only a loss that fades away.
         return Budget(gap, 0 if penalised else 1e-12 * mean_weight(likelihood), effort.steps)
 
-    def solve(
+    def solve(self, alpha: float, l1_ratio: float, effort: Effort, start: Floats | None) -> Solution:
+        return next(self.path(np.array([alpha]), l1_ratio, effort, start))[1]
+
+    def path(
         self,
         alphas: Floats,
         l1_ratio: float,
         effort: Effort,
         start: Floats | None = None,
         likelihood: Likelihood | None = None,
-    ) -> list[Solution]:
-        """The optimum for each alpha, in the order given. `likelihood` may be this one's under a fold's weights."""
+    ) -> Iterator[tuple[int, Solution]]:
+        """Each alpha's place and optimum, from strong to weak. `likelihood` may be this one's for a fold."""
         order = np.argsort(-alphas, kind="stable")
         strengths = alphas[order, None] * [l1_ratio, 1 - l1_ratio]
         budget = self._budget(effort, penalised=bool(alphas.all()))
-        solutions = list(penalised_path(likelihood or self.likelihood, self._net, strengths, start, budget))
-        return [solutions[place] for place in np.argsort(order)]
+        solutions = penalised_path(likelihood or self.likelihood, self._net, strengths, start, budget)
+        return zip(order.tolist(), solutions, strict=True)
 
     def alpha_grid(self, count: int, l1_ratio: float) -> Floats:
         """From the least alpha that leaves no coefficient, down 1,000-fold, or 100-fold where rows are few."""

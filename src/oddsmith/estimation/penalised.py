@@ -8,9 +8,10 @@ import numpy as np
 from oddsmith.estimation.problem import Problem
 from oddsmith.records import Floats
 from oddsmith.solvers import Budget, Likelihood, Solution, minimise
-from oddsmith.solvers.choice import minimise_after, on_subsample
+from oddsmith.solvers.choice import on_subsample
 from oddsmith.solvers.lasso import lasso_path
 from oddsmith.solvers.quadratics import Net
+from oddsmith.solvers.ridge import ridge_path
 
 
 def unit_net(problem: Problem, units: Floats | float = 1.0, factors: Floats | float = 1.0) -> Net:
@@ -42,17 +43,6 @@ def largest_l1(likelihood: Likelihood, net: Net) -> tuple[float, Floats]:
     return float((abs(gradient[penalised]) / net.l1[penalised]).max(initial=0)) * (1 + 1e-10), start
 
 
-def _ridge_path(
-    likelihood: Likelihood, net: Net, strengths: Floats, start: Floats | None, budget: Budget
-) -> Iterator[Solution]:
-    earlier: tuple[Solution, Floats] | None = None
-    for strength in strengths:
-        ridged = replace(likelihood, ridge=strength * net.l2 if strength else None)
-        solution = minimise_after(*earlier, ridged, budget) if earlier else minimise(ridged, start, budget)
-        earlier = solution, strength * net.l2
-        yield solution
-
-
 def _lasso_guess(likelihood: Likelihood, net: Net) -> Floats | None:
     if (found := on_subsample(likelihood)) is None:
         return None
@@ -74,7 +64,7 @@ def penalised_path(
         for solution in lasso_path(likelihood, net, strengths[:with_l1], first, budget):
             start = solution.parameters
             yield solution
-    yield from _ridge_path(likelihood, net, strengths[with_l1:, 1], start, budget)
+    yield from ridge_path(likelihood, net.l2, strengths[with_l1:, 1], start, budget)
 
 
 def raw_parameters(problem: Problem, parameters: Floats) -> Floats:

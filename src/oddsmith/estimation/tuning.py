@@ -59,8 +59,7 @@ class _Fold:
         path = penalised_path(reweighted(likelihood, self.training), self.net, share * strengths, self.reached, _BUDGET)
         points = np.array([solution.parameters for solution in path])
         self.reached = points[-1]
-        losses: Floats = reweighted(likelihood, self.held).sweep(points)[0]
-        return losses
+        return reweighted(likelihood, self.held).losses(points)
 
 
 def _folds(likelihood: Likelihood, net_for: Callable[[Floats], Net], seed: int, groups: Integers | None) -> list[_Fold]:

@@ -54,9 +54,9 @@ class _Search:
             likelihood = reweighted(problem.likelihood, fold_weights(self.judge.inputs, training))
             for index, ratio in enumerate(self.l1_ratios):
                 start = None if starts is None else starts[fold, index]
-                solutions = problem.solve(alphas, ratio, self.effort, start, likelihood)
-                grid.parameters[fold, index] = [solution.parameters for solution in solutions]
-                grid.iterations[fold, index] = [solution.iterations for solution in solutions]
+                for place, solution in problem.path(alphas, ratio, self.effort, start, likelihood):
+                    grid.parameters[fold, index, place] = solution.parameters
+                    grid.iterations[fold, index, place] = solution.iterations
                 grid.scores[fold, index] = self.judge.scores(grid.parameters[fold, index], held)
         return grid
 
@@ -127,7 +127,7 @@ class LogisticRegressionCV(Shared, linear_model.LogisticRegressionCV):  # type: 
             self.alpha_ = float(grid.alphas[alpha_places[chosen]].mean())
             self.l1_ratio_ = float(ratios[ratio_places[chosen]].mean())
             if self.refit:
-                (solution,) = problem.solve(np.array([self.alpha_]), self.l1_ratio_, self._effort(), parameters)
+                solution = problem.solve(self.alpha_, self.l1_ratio_, self._effort(), parameters)
                 self._warn_of(problem, solution, self.alpha_)
                 parameters = solution.parameters
             self._C_, self._Cs_ = float(np.divide(1, self.alpha_)), 1 / grid.alphas

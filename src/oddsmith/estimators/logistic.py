@@ -41,7 +41,7 @@ class LogisticRegression(Shared):
         alpha = self._alpha()
         with inputs.solving(self):
             problem = ArrayProblem(inputs.block, len(inputs.classes), self.fit_intercept)
-            (solution,) = problem.solve(np.array([alpha]), self.l1_ratio, self._effort(), self._start(problem))
+            solution = problem.solve(alpha, self.l1_ratio, self._effort(), self._start(problem))
             self._warn_of(problem, solution, alpha)
         self._keep(*problem.to_raw(solution.parameters), inputs)
         self.n_iter_ = np.array([min(solution.iterations, self.max_iter)], np.int32)

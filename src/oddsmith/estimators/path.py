@@ -52,10 +52,14 @@ def regularization_path(
         problem = ArrayProblem(inputs.block, len(inputs.classes), fit_intercept)
         counted = isinstance(alphas, Integral) and int(alphas) > 0
         grid = problem.alpha_grid(alphas, l1_ratio) if counted else checked_alphas(alphas)
-        solutions = problem.solve(grid, l1_ratio, Effort(tol, path=True))
-    if failed := [f"{alpha:g}" for alpha, solution in zip(grid, solutions, strict=True) if not solution.converged]:
+        points, failed = np.empty((len(grid), problem.likelihood.size)), []
+        for place, solution in problem.path(grid, l1_ratio, Effort(tol, path=True)):
+            points[place] = solution.parameters
+            if not solution.converged:
+                failed.append(f"{grid[place]:g}")
+    if failed:
         warnings.warn(f"The path failed to converge at alpha = {', '.join(failed)}.", ConvergenceWarning, stacklevel=2)
-    coefs, intercepts = problem.to_raw(np.array([solution.parameters for solution in solutions]))
+    coefs, intercepts = problem.to_raw(points)
     if len(inputs.classes) == 2:
         coefs, intercepts = coefs[:, 0], intercepts[:, 0]
     return RegularizationPath(grid, coefs, intercepts, inputs.classes)

@@ -46,10 +46,9 @@ class Judge:
         """Higher is better."""
         if self.scoring in LOG_LOSS:
             held = fold_weights(self.inputs, rows)
-            losses: Floats = (
-                reweighted(self.problem.likelihood, held).sweep(points)[0] if held.any() else np.zeros(len(points))
-            )
-            return -losses / (held.sum() or 1)
+            if not held.any():
+                return np.zeros(len(points))
+            return -reweighted(self.problem.likelihood, held).losses(points) / float(held.sum())
         X, y, classes = _safe_indexing(self.inputs.X, rows), self.inputs.block.y[rows], len(self.inputs.classes)
         scorer = _knowing_every_class(get_scorer(self.scoring or "accuracy"), classes)
         params = _check_method_params(self.inputs.X, self.params, rows)

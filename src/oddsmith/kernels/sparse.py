@@ -17,8 +17,9 @@ def times(starts: Integers, columns: Integers, values: Floats, vector: Floats, o
 def transposed_times(starts: Integers, columns: Integers, values: Floats, vector: Floats, out: Floats) -> None:
     for i in range(len(vector)):
         factor = vector[i]
-        for k in range(starts[i], starts[i + 1]):
-            out[columns[k]] += values[k] * factor
+        if factor != 0:
+            for k in range(starts[i], starts[i + 1]):
+                out[columns[k]] += values[k] * factor
 
 
 @kernel
@@ -27,6 +28,9 @@ def gram_times(
 ) -> None:
     """rows = weights * (rows + X @ vector) and out += X.T @ rows, reading each row of X once."""
     for i in range(len(rows)):
+        if weights[i] == 0:
+            rows[i] = 0
+            continue
         total = rows[i]
         for k in range(starts[i], starts[i + 1]):
             total += values[k] * vector[columns[k]]
@@ -41,6 +45,8 @@ def moments(starts: Integers, columns: Integers, values: Floats, weights: Floats
     """Each column's weighted sum and sum of squares, side by side."""
     for i in range(len(weights)):
         weight = weights[i]
+        if weight == 0:
+            continue
         for k in range(starts[i], starts[i + 1]):
             term = values[k] * weight
             out[columns[k], 0] += term

@@ -13,7 +13,7 @@ from oddsmith.solvers.gradient import adaptive_steps
 from oddsmith.solvers.hessians import EXACT, Eliminated, PerClass, Whole
 from oddsmith.solvers.lbfgs import lbfgs
 from oddsmith.solvers.newton import newton
-from oddsmith.solvers.objective import Hessian, Likelihood, Point
+from oddsmith.solvers.objective import Hessian, Likelihood
 from oddsmith.solvers.row_space import in_row_space
 
 _LARGEST_WHOLE = 1200  # parameters, for several classes or sparse rows
@@ -49,7 +49,7 @@ def choose_hessian(likelihood: Likelihood, budget: Budget) -> Hessian:
             return whole_hessian(likelihood)
         if family.predictors * width**2 <= 2 * _LARGEST_DENSE**2:
             return PerClass(min(1, max(2.5 * width, 1000) / rows), width / 20)
-    return Implicit(replace(budget, watch=None))
+    return Implicit(replace(budget, watch=None), likelihood.engine.in_memory)
 
 
 def on_subsample(likelihood: Likelihood) -> tuple[Likelihood, Budget] | None:
@@ -91,17 +91,6 @@ def minimise(likelihood: Likelihood, start: Floats | None, budget: Budget) -> So
     )
 
 
-def minimise_after(earlier: Solution, ridge: Floats, likelihood: Likelihood, budget: Budget) -> Solution:
-    """Minimise from the optimum under another ridge, whose gradient and Hessian give the first step without a pass."""
-    hessian, last = choose_hessian(likelihood, budget), earlier.last
-    if earlier.information is None or likelihood.ridge is None or hessian == EXACT or not isinstance(hessian, Whole):
-        return minimise(likelihood, earlier.parameters, budget)
-    pull = (likelihood.ridge - ridge) * last.parameters
-    rise = float(pull @ last.parameters) / 2
-    start = Point(last.parameters, last.loss + rise, last.gradient + pull, last.penalty + rise)
-    return lbfgs(likelihood, hessian.complete(start, (earlier.information,), likelihood), hessian, budget)
-
-
 def minimise_by(name: str, likelihood: Likelihood, budget: Budget) -> Solution:
     """Minimise by "newton", "lbfgs" or "gradient", from the model with no columns."""
     start, hessian = likelihood.null(), choose_hessian(likelihood, budget)
@@ -110,5 +99,5 @@ def minimise_by(name: str, likelihood: Likelihood, budget: Budget) -> Solution:
     if name == "lbfgs":
         return lbfgs(likelihood, start, Diagonal() if isinstance(hessian, Implicit) else hessian, budget)
     if isinstance(hessian, PerClass):
-        hessian = Implicit(budget)
+        hessian = Implicit(replace(budget, watch=None), likelihood.engine.in_memory)
     return newton(likelihood, start, EXACT if isinstance(hessian, Whole) else hessian, budget)

@@ -5,8 +5,9 @@ from functools import partial
 
 import numpy as np
 
-from oddsmith.engines import Sums
+from oddsmith.engines import Sums, add_up
 from oddsmith.families import Block, Curvature, Family
+from oddsmith.parallel import parallel_map
 from oddsmith.records import Floats
 from oddsmith.solvers.budget import Budget
 from oddsmith.solvers.objective import Hessian, Likelihood, Point
@@ -19,8 +20,12 @@ def curvature_at(family: Family, parameters: Floats, block: Block) -> Curvature:
     return family.curvature(block, block.predictors(coefficients), extra)
 
 
-def _product(vector: Floats, curvature: Curvature) -> Sums:
-    return (curvature.times(vector),)
+def _product(family: Family, parameters: Floats, vector: Floats, block: Block) -> Sums:
+    return (curvature_at(family, parameters, block).times(vector),)
+
+
+def _moments(curvature: Curvature) -> Floats:
+    return np.array([curvature.block.X.moments(weights) for weights in curvature.weights])
 
 
 class _Diagonal:
@@ -58,19 +63,27 @@ class _Conjugate:
     likelihood: Likelihood
     point: Point
     diagonal: _Diagonal
+    curvatures: list[Curvature]
     tolerance: float
+
+    def _times(self, vector: Floats) -> Floats:
+        likelihood = self.likelihood
+        product: Floats
+        if self.curvatures:
+            (product,) = add_up(parallel_map(lambda curvature: (curvature.times(vector),), self.curvatures))
+        else:
+            (product,) = likelihood.engine.sum(partial(_product, likelihood.family, self.point.parameters, vector))
+        if likelihood.ridge is not None:
+            product += likelihood.ridge * vector
+        return product
 
     def solve(self, vector: Floats) -> Floats:
         """Go on while the quadratic model still falls by enough: further, the nearer the optimum is."""
-        likelihood = self.likelihood
-        sum_over = likelihood.engine.staged(partial(curvature_at, likelihood.family, self.point.parameters))
         solution, residual = np.zeros_like(vector), vector.copy()
         direction = self.diagonal.solve(residual)
         size, fallen = float(residual @ direction), 0.0
         for count in range(1, _MOST_PRODUCTS):
-            (product,) = sum_over(partial(_product, direction))
-            if likelihood.ridge is not None:
-                product += likelihood.ridge * direction
+            product = self._times(direction)
             bend = float(direction @ product)
             if not (bend > 0 and size > 0):
                 break
@@ -92,7 +105,7 @@ class _Conjugate:
 
 class Diagonal(Hessian):
     def measure(self, family: Family, block: Block, eta: Floats, extra: Floats) -> Sums:
-        return (np.array([block.X.moments(weights) for weights in family.curvature(block, eta, extra).weights]),)
+        return (_moments(family.curvature(block, eta, extra)),)
 
     def complete(self, point: Point, sums: Sums, likelihood: Likelihood) -> Point:
         return replace(point, inverse=_Diagonal(sums[0], likelihood))
@@ -103,7 +116,14 @@ class Implicit(Diagonal):
     """Only the diagonal is measured; the rest is met through products with vectors."""
 
     budget: Budget
+    keep: bool
+    """Whether the blocks stay in memory, so that their curvature can be kept for the products."""
+
+    def measure(self, family: Family, block: Block, eta: Floats, extra: Floats) -> Sums:
+        curvature = family.curvature(block, eta, extra)
+        return _moments(curvature), [curvature] if self.keep else []
 
     def complete(self, point: Point, sums: Sums, likelihood: Likelihood) -> Point:
-        diagonal = _Diagonal(sums[0], likelihood)
-        return replace(point, inverse=_Conjugate(likelihood, point, diagonal, self.budget.tolerance(point.loss)))
+        moments, curvatures = sums
+        diagonal, tolerance = _Diagonal(moments, likelihood), self.budget.tolerance(point.loss)
+        return replace(point, inverse=_Conjugate(likelihood, point, diagonal, curvatures, tolerance))

@@ -11,6 +11,7 @@ import numpy as np
 from oddsmith.engines import Engine, Sums, add_up
 from oddsmith.errors import OddsmithError
 from oddsmith.families import Block, Family
+from oddsmith.matrices import Matrix
 from oddsmith.records import Floats, Integers
 
 
@@ -73,6 +74,22 @@ class Objective(Protocol):
     def at(self, parameters: Floats, hessian: Hessian | None = None, /) -> Point: ...
 
 
+def _predictors(family: Family, flat: Floats, X: Matrix, offset: Floats | None) -> Floats:
+    """Indexed by point, predictor and row."""
+    etas = X.times(flat)
+    if offset is not None:
+        etas += offset
+    return etas.reshape(len(flat) // family.predictors, family.predictors, X.shape[0])
+
+
+def _losses(family: Family, stack: Floats, block: Block) -> Sums:
+    coefficients, extras = family.split(stack)
+    flat = coefficients.reshape(len(stack) * family.predictors, block.X.shape[1])
+    return add_up(
+        family.slopes_at_each(tile, _predictors(family, flat, tile.X, tile.offset), extras)[:1] for tile in block.tiles
+    )
+
+
 def _sweep(family: Family, stack: Floats, hessian: Hessian | None, block: Block) -> Sums:
     """Loss and gradient at each of several points, from one reading of the block; curvature at the middle one."""
     coefficients, extras = family.split(stack)
@@ -81,10 +98,7 @@ def _sweep(family: Family, stack: Floats, hessian: Hessian | None, block: Block)
 
     def sweep_tile(tile: Block) -> Sums:
         X = tile.X.ready()
-        etas = X.times(flat)
-        if tile.offset is not None:
-            etas += tile.offset
-        etas = etas.reshape(len(stack), family.predictors, len(tile))
+        etas = _predictors(family, flat, X, tile.offset)
         if hessian:
             middle.append(etas[len(stack) // 2])
         losses, rows, extra = family.slopes_at_each(tile, etas, extras)
@@ -132,6 +146,11 @@ class Likelihood:
         if not np.isfinite(sums[1].sum()) and abs(stack).max() < 1e100:
             raise NotFiniteError("A column holds a value that is missing, infinite or too large to compute with.")
         return sums
+
+    def losses(self, stack: Floats) -> Floats:
+        """The loss alone, without the ridge, at a stack of points."""
+        losses: Floats = self.engine.sum(partial(_losses, self.family, stack))[0]
+        return losses
 
     def null(self) -> Floats:
         """The best parameters that use no column, offsets aside."""
