@@ -48,8 +48,6 @@ def test_names_terms_and_containment():
     assert blueprint.term_of == (0, 1, 2, 2, 3, 3, 4, 4, 4, 4)
     assert blueprint.contained_in == ((), (3,), (3,), (), ())
     assert np.flatnonzero(blueprint.is_indicator).tolist() == [2, 3]
-    assert blueprint.nonlinear_columns(4) == (7, 9)
-    assert blueprint.drop([6]).nonlinear_columns(4) == (6, 8)
 
 
 def test_a_penalty_gives_every_level_a_column_except_in_free_terms():

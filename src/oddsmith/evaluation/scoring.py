@@ -18,6 +18,7 @@ from oddsmith.fitting.options import Options
 from oddsmith.fitting.rows import Rows, expand_trials
 from oddsmith.fitting.screening import screen
 from oddsmith.fitting.training import Training
+from oddsmith.formulas.faults import CAUSES
 from oddsmith.inference.prediction import has_column, input_names, predict_batch, predict_frame
 from oddsmith.inference.verdicts import are_training_rows
 from oddsmith.progress import task
@@ -27,19 +28,16 @@ from oddsmith.tables.decoding import decode_ids
 from oddsmith.tables.table import BATCH_BYTES
 from oddsmith.tables.terminal import quoted
 
-CAUSES = frozendict(
+_CAUSES = CAUSES | frozendict(
     zero_weight="a weight of zero",
-    missing="a missing value",
     unknown_label="a label that the model does not know",
-    unseen="an unseen level",
-    undefined="an undefined term",
     failed_fit="a resample that could not be fitted",
 )
 _CHUNK_CELLS = 1 << 20
 
 
 def describe_unscored(unscored: Mapping[str, int]) -> str:
-    return "; ".join(f"{count:,} with {CAUSES[cause]}" for cause, count in unscored.items() if count)
+    return "; ".join(f"{count:,} with {_CAUSES[cause]}" for cause, count in unscored.items() if count)
 
 
 @dataclass

@@ -175,17 +175,6 @@ class Blueprint(msgspec.Struct, frozen=True, dict=True):
             for index, term in enumerate(self.terms)
         )
 
-    def nonlinear_columns(self, index: int) -> tuple[int, ...]:
-        """The design columns of a term that bend a spline. All zero means that the term is linear."""
-        parts = self.terms[index].parts
-        cells = list(product(*(range(self.part_width(part)) for part in reversed(parts))))
-        splines = [isinstance(part, Numeric) and part.spline for part in reversed(parts)]
-        return tuple(
-            column
-            for column, cell in zip(self.spans[index], self.kept(index), strict=True)
-            if any(spline and position for spline, position in zip(splines, cells[cell], strict=True))
-        )
-
     def kept(self, index: int) -> list[int]:
         """Which of a term's products are design columns."""
         dropped = set(self.terms[index].dropped)

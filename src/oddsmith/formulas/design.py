@@ -9,7 +9,7 @@ lazy import polars as pl
 from oddsmith.formulas.blueprint import Blueprint
 from oddsmith.formulas.expressions import Value
 from oddsmith.formulas.faults import Faults
-from oddsmith.formulas.layout import Block, Layout
+from oddsmith.formulas.layout import Layout, PlacedRows
 from oddsmith.formulas.products import NO_COLUMN, Product
 from oddsmith.matrices import Categorical, Dense, Matrix, stack
 from oddsmith.parallel import parallel_map
@@ -29,7 +29,7 @@ class Design:
 
 def build(blueprint: Blueprint, frame: pl.DataFrame) -> Design:
     """Numbers and narrow factors share one dense array; wider factors stay integer codes."""
-    block = Block(Layout(blueprint), frame)
+    block = PlacedRows(Layout(blueprint), frame)
 
     def values(product: Product) -> Floats | None:
         match product.numbers:
@@ -44,11 +44,11 @@ def build(blueprint: Blueprint, frame: pl.DataFrame) -> Design:
 
 def derivative(blueprint: Blueprint, frame: pl.DataFrame, column: str) -> Matrix:
     """The derivative of the design along a raw numeric column. It is not finite where a term has no slope."""
-    block = Block(Layout(blueprint), frame)
+    block = PlacedRows(Layout(blueprint), frame)
     return _assemble(block, frame.height, lambda product: block.numbers.product_slope(product.numbers, column))
 
 
-def _assemble(block: Block, rows: int, values_of: Callable[[Product], Floats | None]) -> Matrix:
+def _assemble(block: PlacedRows, rows: int, values_of: Callable[[Product], Floats | None]) -> Matrix:
     narrow: list[tuple[Product, dict[int, int]]] = []  # with the design column of each cell that has one
     parts: list[Matrix] = []
     positions = []

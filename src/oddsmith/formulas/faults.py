@@ -6,9 +6,10 @@ from typing import Self
 import numpy as np
 
 from oddsmith.records import Mask
+lazy from oddsmith.tables.terminal import listed, quoted
 
 _NAMES_SHOWN = 5
-_CAUSES = {"missing": "a missing value", "unseen": "an unseen level", "undefined": "an undefined term"}
+CAUSES = frozendict(missing="a missing value", unseen="an unseen level", undefined="an undefined term")
 
 
 @dataclass(slots=True)
@@ -62,7 +63,7 @@ class FaultCount:
 
     rows: int = 0
     unscored: int = 0
-    by_cause: dict[str, int] = field(default_factory=lambda: dict.fromkeys(_CAUSES, 0))
+    by_cause: dict[str, int] = field(default_factory=lambda: dict.fromkeys(CAUSES, 0))
     culprits: dict[tuple[str, str], None] = field(default_factory=dict)
     penalized: bool = False
 
@@ -72,7 +73,7 @@ class FaultCount:
         if faults.culprits:
             self.unscored += int(np.count_nonzero(faults.unscored))
             self.culprits |= faults.culprits
-            for cause in _CAUSES:
+            for cause in CAUSES:
                 self.by_cause[cause] += int(np.count_nonzero(getattr(faults, cause)))
         return self
 
@@ -90,6 +91,5 @@ class FaultCount:
         return " ".join(sentences) or None
 
     def _describe(self, cause: str) -> str:
-        names = [f'"{name}"' for kind, name in self.culprits if kind == cause]
-        shown = ", ".join(names[:_NAMES_SHOWN]) + (" and others" if len(names) > _NAMES_SHOWN else "")
-        return f"{self.by_cause[cause]:,} with {_CAUSES[cause]} ({shown})"
+        shown = listed((quoted(name) for kind, name in self.culprits if kind == cause), _NAMES_SHOWN)
+        return f"{self.by_cause[cause]:,} with {CAUSES[cause]} ({shown})"

@@ -29,8 +29,8 @@ def _level_of_code(factor: FactorInput) -> Integers:
     return table
 
 
-class Block:
-    """Some rows, with the faults found in them so far."""
+class PlacedRows:
+    """Some rows placed among a layout's levels, with the faults found in them so far."""
 
     def __init__(self, layout: Layout, frame: pl.DataFrame) -> None:
         blueprint = layout.blueprint

@@ -27,7 +27,7 @@ from oddsmith.formulas.tally import Spread, Tally, tally_rows
 from oddsmith.formulas.variables import Variable
 from oddsmith.records import Floats, Integers, Note
 from oddsmith.tables import UNSEEN, Column, Factor
-from oddsmith.tables.terminal import quoted
+from oddsmith.tables.terminal import listed, quoted
 
 # Exact quantiles of an expression over the rows used, at the given probabilities. Missing cells are ignored.
 type Quantiles = Callable[[Expression, Sequence[float]], Floats]
@@ -157,7 +157,7 @@ def _factor_input(
     commonest = codes.index(weights.index(max(weights)))
     wanted = codes[0] if reference is None else column.code(reference)
     if wanted == UNSEEN:
-        shown = ", ".join(map(quoted, levels[:_LEVELS_SHOWN])) + (" and others" if len(levels) > _LEVELS_SHOWN else "")
+        shown = listed(map(quoted, levels), _LEVELS_SHOWN)
         raise OddsmithError(
             f"Column {quoted(column.name)} has no level {quoted(str(reference))}. Choose the reference among {shown}."
         )

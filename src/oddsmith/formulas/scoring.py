@@ -8,7 +8,7 @@ lazy import polars as pl
 
 from oddsmith.formulas.blueprint import Blueprint
 from oddsmith.formulas.faults import Faults
-from oddsmith.formulas.layout import Block, Layout
+from oddsmith.formulas.layout import Layout, PlacedRows
 from oddsmith.formulas.products import Product, pad
 from oddsmith.parallel import parallel_map
 from oddsmith.records import Floats
@@ -48,7 +48,7 @@ def contributions(
 
 def design_means(blueprint: Blueprint, frame: pl.DataFrame, weights: Floats | None = None) -> Floats:
     """The weighted mean of each design column over the rows that can be scored."""
-    block = Block(Layout(blueprint), frame)
+    block = PlacedRows(Layout(blueprint), frame)
     for product in block.layout.products:
         if product.numbers:
             block.check(product, block.numbers.product(product.numbers))
@@ -73,7 +73,7 @@ def _add_up(
     size = max(_BLOCK_CELLS // padded.shape[1], _FEWEST_BLOCK_ROWS)
 
     def add_block(start: int) -> Faults:
-        block, out = Block(layout, frame.slice(start, size)), sums[:, :, start : start + size]
+        block, out = PlacedRows(layout, frame.slice(start, size)), sums[:, :, start : start + size]
         with np.errstate(all="ignore"):
             for product, table in zip(layout.products, tables, strict=True):
                 out[group_of_term[product.term]] += _share(block, product, table)
@@ -90,6 +90,6 @@ def _add_up(
     return sums, Faults.join(parallel_map(add_block, range(0, frame.height, size)))
 
 
-def _share(block: Block, product: Product, table: Floats) -> Floats:
+def _share(block: PlacedRows, product: Product, table: Floats) -> Floats:
     coefficients = table.take(block.cells(product), axis=1) if product.factors else table[:, :1]
     return coefficients * block.numbers.product(product.numbers) if product.numbers else coefficients

@@ -5,7 +5,7 @@ import numpy as np
 from oddsmith.estimate import Estimate
 from oddsmith.linalg import Cholesky
 from oddsmith.records import Floats
-from oddsmith.tables.terminal import quoted
+from oddsmith.tables.terminal import listed, quoted
 
 FEW_EVENTS = 10
 HIGH_INFLATION = 10
@@ -51,9 +51,9 @@ def cautions(estimate: Estimate) -> list[str]:
     # The covariance of a few clusters, or of a separated fit, shows overlaps that the columns do not have.
     checkable = not (estimate.roles.cluster or estimate.unbounded) and len(covariance.matrix) <= _WIDEST_CHECKED
     if comparable and checkable and (names := _inflated(estimate, covariance.matrix)):
-        listed = ", ".join(map(quoted, names[:_NAMES_SHOWN])) + (" and others" if len(names) > _NAMES_SHOWN else "")
+        shown = listed(map(quoted, names), _NAMES_SHOWN)
         found.append(
-            f"Other terms nearly repeat {listed} (variance inflation over {HIGH_INFLATION}), "
+            f"Other terms nearly repeat {shown} (variance inflation over {HIGH_INFLATION}), "
             "so their separate effects are uncertain. Predictions are not harmed."
         )
     if count := estimate.influential:

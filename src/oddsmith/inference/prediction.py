@@ -61,9 +61,13 @@ def has_column(table: Table, name: str) -> bool:
     return True
 
 
+def predictor_names(estimate: Estimate) -> list[str]:
+    return [column.name for column in input_columns(estimate)]
+
+
 def input_names(estimate: Estimate) -> list[str]:
     """The columns that probabilities depend on."""
-    names = [column.name for column in input_columns(estimate)]
+    names = predictor_names(estimate)
     return [*names, strata] if (strata := estimate.roles.strata) and strata not in names else names
 
 
@@ -76,11 +80,15 @@ def scoring_batches(estimate: Estimate, table: Table, names: Sequence[str], colu
     return table.batches(names, BATCH_BYTES * read // max(read, columns_held, len(estimate.target.classes)))
 
 
+def decode_inputs(estimate: Estimate, batch: Batch) -> tuple[pl.DataFrame, Floats | None]:
+    """The rows decoded as the training rows were, and their offset."""
+    frame, offset = decode(batch, input_columns(estimate)), estimate.roles.offset
+    return frame, frame.get_column(offset.name).to_numpy() if offset else None
+
+
 def predict_batch(estimate: Estimate, batch: Batch) -> Prediction:
     """Score rows as they were read. A conditional model's batch must hold whole strata."""
-    frame = decode(batch, input_columns(estimate))
-    roles = estimate.roles
-    offset = frame.get_column(roles.offset.name).to_numpy() if roles.offset else None
+    (frame, offset), roles = decode_inputs(estimate, batch), estimate.roles
     strata = id_codes(decode_ids(batch, roles.strata)) if roles.strata in batch.columns and roles.strata else None
     return predict_frame(estimate, frame, offset, strata)
 

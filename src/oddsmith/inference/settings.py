@@ -14,7 +14,7 @@ from oddsmith.formulas import Blueprint
 from oddsmith.formulas.blueprint import MISSING_CODE
 from oddsmith.records import Mask
 from oddsmith.tables import Number, decode_value, find_name
-from oddsmith.tables.terminal import quoted
+from oddsmith.tables.terminal import listed, quoted
 
 type Setting = Mapping[str, float]
 """For some raw columns, a number or a level's code in a decoded frame."""
@@ -38,7 +38,7 @@ def decoded(estimate: Estimate, name: str, value: object) -> float:
             raise OddsmithError(f"The value given for {quoted(name)} is missing. Give a number.")
         return found
     if found is None or found not in factor.codes:
-        levels = ", ".join(map(quoted, factor.levels[:20]))
+        levels = listed(map(quoted, factor.levels), 20)
         raise OddsmithError(f"{quoted(name)} has no level {quoted(str(value))} in the rows used. Choose from {levels}.")
     return found
 

@@ -8,7 +8,7 @@ import polars as pl
 from matplotlib.figure import Figure
 
 from oddsmith.errors import OddsmithError
-from oddsmith.files import PathLike
+from oddsmith.files import PathLike, atomic_path
 from oddsmith.present.plots import style
 from oddsmith.present.summary_page import WIDTH
 from oddsmith.tables import write_table
@@ -30,7 +30,8 @@ class Study:
             raise OddsmithError(f'Cannot make the folder "{folder}": {error.strerror}. Name another.') from None
         table, picture = place / f"{self.name}.csv", place / f"{self.name}.png"
         write_table(self.table, table)
-        style.save(self.figure, picture)
+        with atomic_path(picture) as temporary:
+            temporary.write_bytes(style.png(self.figure))
         return table, picture
 
     def __repr__(self) -> str:

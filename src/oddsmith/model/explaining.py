@@ -7,7 +7,7 @@ lazy import polars as pl
 
 from oddsmith.model.predicting import Predicting
 lazy from oddsmith.inference.explanation import Explainer
-lazy from oddsmith.inference.prediction import input_columns
+lazy from oddsmith.inference.prediction import predictor_names
 lazy from oddsmith.tables import Data, Label
 
 
@@ -20,5 +20,4 @@ class Explaining(Predicting):
         A multinomial model explains the likeliest class against the runner-up, or the two `classes` that you name.
         """
         explainer = Explainer(self._estimate, reasons, classes)
-        names = [column.name for column in input_columns(self._estimate)]
-        return self._predict(data, reading, names, explainer.explain, explainer.width)
+        return self._predict(data, reading, predictor_names(self._estimate), explainer.explain, explainer.width)

@@ -22,10 +22,10 @@ lazy from oddsmith.fitting.paper import paper_table
 lazy from oddsmith.inference.diagnostics import fit_figures, inflation_table
 lazy from oddsmith.inference.influence import row_figures
 lazy from oddsmith.inference.intervals import bounds_at, interval_table
-lazy from oddsmith.inference.prediction import input_columns, predict_frame
+lazy from oddsmith.inference.prediction import decode_inputs, predict_frame, predictor_names
 lazy from oddsmith.inference.proportional import proportional_odds
 lazy from oddsmith.inference.table import as_table
-lazy from oddsmith.tables import Data, decode
+lazy from oddsmith.tables import Data
 
 
 class Inferring(Describing):
@@ -100,9 +100,8 @@ class Inferring(Describing):
 
     def predict_interval(self, data: Data, level: float = DEFAULT_LEVEL, **reading: Any) -> pl.DataFrame:
         """The event's probability with its bounds, for each input row; with many classes, for each row and class."""
-        estimate, columns = self._estimate, input_columns(self._estimate)
-        frame = decode(self._open(data, reading).read([column.name for column in columns]), columns)
-        offset = frame.get_column(estimate.roles.offset.name).to_numpy() if estimate.roles.offset else None
+        estimate = self._estimate
+        frame, offset = decode_inputs(estimate, self._open(data, reading).read(predictor_names(estimate)))
         prediction = predict_frame(estimate, frame, offset)
         bounds = bounds_at(estimate, frame, prediction.log_odds, level)
         if message := prediction.faults.message():
@@ -115,12 +114,12 @@ class Inferring(Describing):
 
     def diagnostics(self) -> dict[str, float | None]:
         """Deviance, AIC, BIC, pseudo-R², events per coefficient and the test against the null model."""
-        return fit_figures(self._estimate, self._optimum)
+        return fit_figures(self._estimate, lambda: self._optimum("The test against the null model"))
 
     def variance_inflation(self) -> pl.DataFrame:
         """For each term, by how much its overlap with the others inflates its variance."""
         covariance = hypotheses.need_covariance(self._estimate, "Variance inflation")
-        model = self._optimum().covariance if self._estimate.robust else None
+        model = self._optimum("Variance inflation under robust errors").covariance if self._estimate.robust else None
         return inflation_table(self._estimate, covariance.matrix if model is None else model)
 
     def influence(self) -> pl.DataFrame:
@@ -138,8 +137,8 @@ class Inferring(Describing):
         counts = {"count": np.ones(len(rows)) if rows.counts is None else rows.counts}
         return pl.DataFrame([pl.Series("row", rows.numbers), observed, *as_table({}, counts | figures)])
 
-    def _optimum(self) -> Optimum:
-        return self._need_training("This test").optimum
+    def _optimum(self, purpose: str = "This test") -> Optimum:
+        return self._need_training(purpose).optimum
 
     def _population(self, purpose: str) -> effects.Population:
         training = self._need_rows(purpose)

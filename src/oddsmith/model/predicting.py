@@ -15,10 +15,10 @@ lazy from oddsmith.inference.prediction import (
     Prediction,
     by_class,
     chosen_classes,
-    input_columns,
     input_names,
     labels_of,
     predict_batch,
+    predictor_names,
     scoring_batches,
 )
 lazy from oddsmith.model.dask_frames import lazy_probabilities
@@ -52,7 +52,7 @@ class Predicting(Fitted):
     def log_odds(self, data: Data, **reading: Any) -> pl.Series | pl.DataFrame:
         """Each row's linear predictor; a multinomial model has a column per class."""
         estimate = self._estimate
-        names = [column.name for column in input_columns(estimate)]
+        names = predictor_names(estimate)
         if estimate.family == "multinomial":
             return self._predict(data, reading, names, lambda _, each: by_class(estimate, each.log_odds))
         return self._predict(

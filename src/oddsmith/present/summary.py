@@ -6,10 +6,11 @@ from typing import Any
 import polars as pl
 from msgspec.structs import asdict
 
-from oddsmith.estimate import Estimate
+from oddsmith.estimate import Estimate, Penalty, RowCounts
 from oddsmith.inference.cautions import cautions
 from oddsmith.present.summary_page import Bullets, Facts, Grid, Page
 from oddsmith.present.summary_terms import odds_ratio_grids
+from oddsmith.tables.terminal import listed
 
 MAX_LISTED_CLASSES = 12
 MAX_NOTES = 20
@@ -90,15 +91,23 @@ def _prediction(estimate: Estimate) -> str:
     return f'whether {name} is "{target.positive}" (the event) rather than "{other}"{within}'
 
 
+def rows_lost(rows: RowCounts) -> list[str]:
+    causes = {
+        "with missing values": rows.missing,
+        "of zero weight": rows.zero_weight,
+        "in strata with one outcome": rows.uninformative,
+    }
+    return [f"{count:,} {cause}" for cause, count in causes.items() if count]
+
+
+def penalty_sizes(penalty: Penalty) -> str:
+    return ", ".join(f"{name} = {size:.4g}" for name, size in (("l1", penalty.l1), ("l2", penalty.l2)) if size)
+
+
 def _rows(estimate: Estimate) -> str:
     rows, roles = estimate.rows, estimate.roles
-    causes = [
-        (rows.missing, "with missing values"),
-        (rows.zero_weight, "of zero weight"),
-        (rows.uninformative, "in strata with one outcome"),
-    ]
     clauses = [f"{rows.used:,} used" + (f" of {rows.read:,}" if rows.read > rows.used else "")]
-    clauses += [f"{count:,} {cause} left out" for count, cause in causes if count]
+    clauses += [f"{loss} left out" for loss in rows_lost(rows)]
     if roles.trials or roles.weights:
         clauses.append(f"they stand for {_count(estimate.total_weight)} {'trials' if roles.trials else 'observations'}")
     if roles.sampling_weights:
@@ -114,8 +123,7 @@ def _classes(estimate: Estimate) -> str:
     target, total = estimate.target, estimate.total_weight
     labels = ("failures", "successes") if estimate.roles.trials else target.classes
     shares = [f"{label}: {_count(n)} ({n / total:.1%})" for label, n in zip(labels, target.counts, strict=True)]
-    rest = len(shares) - MAX_LISTED_CLASSES
-    return _clipped(", ".join(shares[:MAX_LISTED_CLASSES]) + (f" and {rest:,} more" if rest > 0 else ""))
+    return _clipped(listed(shares, MAX_LISTED_CLASSES))
 
 
 def _method(estimate: Estimate) -> str:
@@ -140,8 +148,8 @@ def _penalty(estimate: Estimate) -> str:
     if (penalty := estimate.penalty) is None:
         return "Penalised likelihood"
     kind = "Elastic net" if penalty.l1 and penalty.l2 else "Lasso" if penalty.l1 else "Ridge"
-    sizes = ", ".join(f"{name} = {size:.4g}" for name, size in (("l1", penalty.l1), ("l2", penalty.l2)) if size)
-    text = f"{kind} ({sizes}) on {'standardised columns' if penalty.standardize else "the data's own units"}"
+    scale = "standardised columns" if penalty.standardize else "the data's own units"
+    text = f"{kind} ({penalty_sizes(penalty)}) on {scale}"
     if penalty.held_out_loss is not None:
         text += f", chosen by cross-validation with a held-out log loss of {penalty.held_out_loss:.4f}"
     return text

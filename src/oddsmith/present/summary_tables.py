@@ -102,10 +102,6 @@ def analysis_grid(name: str, table: pl.DataFrame) -> Grid:
     return Grid([first, *(heading for heading, _ in columns)], rows)
 
 
-def paper_grid(table: pl.DataFrame) -> Grid:
-    return analysis_grid("paper_table", table)
-
-
 def diagnostic_facts(figures: Record) -> Facts:
     facts = [
         (label, f"{value:,.2f}" if abs(value) >= 1 else f"{value:z.3f}")

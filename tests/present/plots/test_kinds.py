@@ -16,7 +16,7 @@ from sklearn.metrics import roc_auc_score
 import oddsmith
 from oddsmith import OddsmithError
 from oddsmith.model.picturing import KINDS
-from oddsmith.present.plots.style import fonts, save
+from oddsmith.present.plots.style import fonts
 from tests.present.pictured import PENGUINS, hostile_model, model, rows, words
 
 REFUSED = {
@@ -188,13 +188,3 @@ def test_a_saved_model_draws_what_needs_no_rows(tmp_path):
 def test_mistakes_are_named(kind, options, message):
     with pytest.raises(OddsmithError, match=message):
         model("binary").plot(kind, **options)
-
-
-def test_saving_refuses_an_input_and_an_unknown_ending(tmp_path):
-    figure, path = model("binary").plot(), tmp_path / "odds.svg"
-    save(figure, path)
-    with pytest.raises(OddsmithError, match="also an input"):
-        save(figure, path, inputs=[path])
-    with pytest.raises(OddsmithError, match="format"):
-        save(figure, tmp_path / "odds.txt")
-    assert list(tmp_path.iterdir()) == [path] and "<svg" in path.read_text()

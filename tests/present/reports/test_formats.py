@@ -23,8 +23,10 @@ from oddsmith.present.reports import writer_for
 from oddsmith.present.reports.contents import describe
 from oddsmith.present.reports.document import Document, Section, legible
 from oddsmith.present.reports.gallery import wanted_pictures
+from oddsmith.present.reports.method import method_paragraph
 from oddsmith.present.summary_page import Grid
 from tests.present.pictured import HOSTILE, hostile_model, model, rows
+from tests.samples import patients
 
 pytestmark = pytest.mark.filterwarnings("ignore:Glyph")
 
@@ -192,3 +194,9 @@ def test_a_long_forest_is_cut_into_parts_that_fit_a_page():
     wanted = wanted_pictures(oddsmith.fit(data, l2=1).estimate, None)
     parts = [each.options["terms"] for each in wanted if each.kind == "odds"]
     assert parts == [list(data)[:32], list(data)[32:60]]
+
+
+@pytest.mark.parametrize("flic", [False, True])
+def test_the_method_tells_of_a_corrected_intercept(flic):
+    fitted = oddsmith.fit(patients(), "died ~ age + ward", method="firth", flic=flic)
+    assert ("FLIC" in method_paragraph(fitted.estimate, None, None)) == flic

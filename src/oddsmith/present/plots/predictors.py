@@ -13,6 +13,7 @@ from oddsmith.inference.settings import value_text
 from oddsmith.present.plots.labels import wrapped
 from oddsmith.present.plots.style import FONT_SIZE, GREY
 from oddsmith.tables import Number
+from oddsmith.tables.terminal import listed
 
 _MOST_CHARACTERS = 125
 
@@ -40,9 +41,8 @@ def note_held(axis: Axis, held: Slice, varied: Container[str | None]) -> None:
     ]
     if not values:
         return
-    listed = max(1, sum(length <= _MOST_CHARACTERS for length in accumulate(len(value) + 2 for value in values)))
-    rest = f" and {len(values) - listed:,} more" if len(values) > listed else ""
-    text = wrapped(f"At {', '.join(values[:listed])}{rest}", 72, 2 * _MOST_CHARACTERS)
+    fitting = max(1, sum(length <= _MOST_CHARACTERS for length in accumulate(len(value) + 2 for value in values)))
+    text = wrapped(f"At {listed(values, fitting)}", 72, 2 * _MOST_CHARACTERS)
     style = {"ha": "center", "va": "top", "fontsize": FONT_SIZE - 1, "color": GREY}
     axis.axes.annotate(text, (0.5, 0), (0, -4), axis.label, "offset points").update(style)
 

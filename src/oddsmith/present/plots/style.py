@@ -3,14 +3,13 @@
 with drawing(ax) as ax:         # or: with panels(2) as (left, right):
     ax.plot(x, y, label=name)
     legend(ax)
-save(figure_of(ax), "picture.png")
+png(figure_of(ax))
 """
 
 import io
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 from matplotlib.axes import Axes
@@ -22,12 +21,11 @@ from matplotlib.text import Text
 from matplotlib.ticker import FuncFormatter, LogFormatterSciNotation, NullFormatter
 
 from oddsmith.errors import OddsmithError
-from oddsmith.files import PathLike, atomic_path
 from oddsmith.tables import printable
 
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
-BLUE, ORANGE, GREEN = COLOURS[:3]
+BLUE, ORANGE = COLOURS[:2]
 INK, GREY, FAINT = "#222222", "#777777", "#E8E8E8"
 DASHES = ("-", "--", ":", "-.")
 MARKERS = ("o", "^", "s", "D", "v", "P", "X")
@@ -112,14 +110,6 @@ def png(figure: Figure, dots_per_inch: int = DOTS_PER_INCH) -> bytes:
     buffer = io.BytesIO()
     figure.savefig(buffer, format="png", dpi=dots_per_inch)
     return buffer.getvalue()
-
-
-def save(figure: Figure, path: PathLike, *, inputs: Iterable[PathLike] = (), dpi: int = DOTS_PER_INCH) -> None:
-    """Write a picture all at once, in the format that the path's ending names, and never over one of `inputs`."""
-    if Path(path).suffix.lower() not in (".png", ".pdf", ".svg", ".tif", ".tiff", ".jpg", ".jpeg"):
-        raise OddsmithError(f'Cannot tell the format of "{path}". End the name in .png, .pdf, .svg, .tif or .jpg.')
-    with atomic_path(path, inputs=inputs) as temporary:
-        figure.savefig(temporary, format=Path(path).suffix[1:].lower(), dpi=dpi)
 
 
 @cache

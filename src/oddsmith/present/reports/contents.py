@@ -18,8 +18,9 @@ from oddsmith.present.reports.document import Document, Image, Paragraph, Part, 
 from oddsmith.present.reports.method import method_paragraph
 from oddsmith.present.summary import summarize
 from oddsmith.present.summary_page import Bullets, Facts, Grid
-from oddsmith.present.summary_tables import paper_grid
+from oddsmith.present.summary_tables import analysis_grid
 from oddsmith.present.summary_terms import odds_ratio_grids
+from oddsmith.tables.terminal import listed
 
 MOST_PAPER_ROWS = 300
 MOST_NOTES = 50
@@ -53,8 +54,7 @@ def describe(study: Study, title: str | None) -> Document:
     summary = summarize(estimate, DEFAULT_LEVEL)
     account = [item for part in summary.parts if isinstance(part, Facts) for item in part.items]
     if study.sources:
-        rest = f" and {len(study.sources) - 1:,} more" if len(study.sources) > 1 else ""
-        account.insert(0, ("File", study.sources[0].name + rest))
+        account.insert(0, ("File", listed((path.name for path in study.sources), 1)))
     tables, pictures = _Numbering("Table"), _Numbering("Figure")
     sections = [
         Section("Data and model", [Facts(account)]),
@@ -96,7 +96,10 @@ def _odds_ratios(study: Study) -> Iterator[Grid]:
         if (rest := table.height - MOST_PAPER_ROWS) > 0:
             footer += f" {rest:,} more rows are in paper_table() and in the Excel report."
         yield Grid(
-            _PAPER_HEADER, paper_grid(table.head(MOST_PAPER_ROWS)).rows, "Unadjusted and adjusted odds ratios", footer
+            _PAPER_HEADER,
+            analysis_grid("paper_table", table.head(MOST_PAPER_ROWS)).rows,
+            "Unadjusted and adjusted odds ratios",
+            footer,
         )
     for grid in odds_ratio_grids(study.estimate, DEFAULT_LEVEL):
         name = "Cuts" if grid.header[0] == "cut" else "Coefficients"

@@ -6,7 +6,7 @@ from oddsmith.estimate import Estimate
 from oddsmith.evaluation.results import Performance
 from oddsmith.formulas import Numeric
 from oddsmith.formulas.expressions import columns_in
-from oddsmith.present.summary import ERRORS
+from oddsmith.present.summary import ERRORS, penalty_sizes, rows_lost
 
 _MOST_NAMED = 12
 
@@ -64,14 +64,8 @@ def _splines(estimate: Estimate) -> str:
 
 def _rows(estimate: Estimate) -> list[str]:
     rows, roles = estimate.rows, estimate.roles
-    causes = {
-        "with missing values": rows.missing,
-        "of zero weight": rows.zero_weight,
-        "in strata with a single outcome": rows.uninformative,
-    }
-    lost = [f"{count:,} {cause}" for cause, count in causes.items() if count]
     used = f"All {rows.used:,} rows were analysed."
-    if lost:
+    if lost := rows_lost(rows):
         used = f"Of {rows.read:,} rows, we left out {_listed(lost)}, and analysed {rows.used:,}."
     filled = "Missing numbers were replaced by the median and marked by an indicator; missing labels formed a level."
     return [
@@ -87,13 +81,13 @@ def _rows(estimate: Estimate) -> list[str]:
 def _estimation(estimate: Estimate) -> str:
     if (penalty := estimate.penalty) is not None:
         kind = "an elastic-net" if penalty.l1 and penalty.l2 else "a lasso" if penalty.l1 else "a ridge"
-        sizes = ", ".join(f"{name} = {size:.4g}" for name, size in (("l1", penalty.l1), ("l2", penalty.l2)) if size)
         scaled = " on standardised predictors" * penalty.standardize
         chosen = ", chosen by cross-validated log loss" * (penalty.held_out_loss is not None)
-        return f"Coefficients were estimated with {kind} penalty{scaled} ({sizes}){chosen}."
+        return f"Coefficients were estimated with {kind} penalty{scaled} ({penalty_sizes(penalty)}){chosen}."
     if estimate.method == "firth":
         reason = ", because the data were separated" * bool(estimate.separated)
-        return f"Coefficients were estimated by Firth's penalised likelihood{reason}."
+        flic = " The intercept was then refitted by maximum likelihood (FLIC)." * bool(estimate.intercept_shift)
+        return f"Coefficients were estimated by Firth's penalised likelihood{reason}.{flic}"
     if estimate.method == "generative":
         return "Coefficients were derived from a Gaussian naive Bayes model."
     return "Coefficients were estimated by maximum likelihood."
