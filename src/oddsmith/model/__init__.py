@@ -5,7 +5,7 @@ from typing import Any
 from oddsmith.files import PathLike
 from oddsmith.model.describing import Describing
 from oddsmith.model.explaining import Explaining
-from oddsmith.model.picturing import Picturing
+from oddsmith.model.reporting import Reporting
 from oddsmith.model.saving import Saving
 lazy from oddsmith.export import saved
 lazy from oddsmith.fitting.options import Options
@@ -13,7 +13,7 @@ lazy from oddsmith.fitting.recipe import fit_table
 lazy from oddsmith.tables import Data
 
 
-class Model(Picturing, Explaining, Saving, Describing):
+class Model(Reporting, Explaining, Saving, Describing):
     """A fitted logistic regression. Print it for a summary."""
 
 
