@@ -170,3 +170,12 @@ def test_the_average_row_has_the_average_log_odds(formula):
     model = oddsmith.fit(table, formula, weights="w")
     average = model.estimate.intercepts + model.estimate.means @ model.estimate.slopes
     assert average[0] == pytest.approx(np.average(model.log_odds(table), weights=table["w"]))
+
+
+@pytest.mark.parametrize("name", ["*", "^a.*$"])
+@pytest.mark.parametrize("column", ["x", "g", "y"])
+def test_a_name_is_never_a_pattern(name, column):
+    plain = {"x": [1.0, 2, float("nan"), 4, 5, 6, 2, 3], "g": list("abababba"), "y": [0, 1, 1, 0, 1, 1, 0, 1]}
+    odd = {name if key == column else key: cells for key, cells in plain.items()}
+    expected = oddsmith.fit(plain, l2=1).coefficients()["estimate"].to_list()
+    assert oddsmith.fit(odd, l2=1).coefficients()["estimate"].to_list() == pytest.approx(expected)

@@ -14,7 +14,7 @@ import pytest
 import oddsmith
 from oddsmith import OddsmithError
 from oddsmith.tables import sizing
-from oddsmith.tables.delimited import DelimitedTable
+from oddsmith.tables.parsing import Parser
 from tests.large import CASES, PLAIN, assert_same_fit, patients, watching_passes, with_rare_level
 
 FRAME = patients()
@@ -104,14 +104,14 @@ def test_a_bad_cell_is_named_by_its_row(tmp_path):
 
 def test_text_is_parsed_once_and_passes_are_few(tmp_path, monkeypatch):
     patients(100_000).write_csv(path := tmp_path / "rows.csv")
-    parsed, parse = [], DelimitedTable._parse
+    parsed, parse = [], Parser.parse
 
     def counting(*arguments):
         columns, height = parse(*arguments)
         parsed.append(height)
         return columns, height
 
-    monkeypatch.setattr(DelimitedTable, "_parse", counting)
+    monkeypatch.setattr(Parser, "parse", counting)
     with watching_passes() as passes:
         oddsmith.fit(path, PLAIN, memory="5MB")
     assert sum(parsed) == 100_000

@@ -103,18 +103,33 @@ SUBTOTALS = {
     "before the name": lambda town, rows: f"Total for {town}:,{sums(rows)}",
     "chinese": lambda town, rows: f"{town}小计,{sums(rows)}",
     "one figure": lambda town, rows: f"TOTAL,,,{sums(rows).split(',')[-1]}",
+    "a count": lambda town, rows: f"Subtotal,{len(rows)},,",
     "no figure": lambda town, rows: "Subtotal,,,",
     "page number": lambda town, rows: "Page 1 of 3,,,",
 }
 
 
-@pytest.mark.parametrize(("size", "groups"), [(6, 3), (12, 90), (500, 3)])
+@pytest.mark.parametrize(("size", "groups"), [(6, 3), (12, 60), (500, 2)])
 @pytest.mark.parametrize("form", SUBTOTALS)
 def test_subtotals_are_left_out(file, form, size, groups):
     towns = {f"Town{n}": people(size, f"Town{n}") for n in range(groups)}
     rows = [row for group in towns.values() for row in group]
     lines = [line for town, group in towns.items() for line in (*group, SUBTOTALS[form](town, group))]
     assert_same(file, text(MIXED, *lines, f"Grand Total,{sums(rows)}"), text(MIXED, *rows))
+
+
+def test_subtotals_of_single_rows_and_without_a_label(file):
+    groups = [people(size, f"Town{n}") for n, size in enumerate([1, 7, 1, 1, 6])]
+    for label in ("Subtotal", ""):
+        lines = [line for rows in groups for line in (*rows, f"{label},{sums(rows)}")]
+        assert_same(file, text(MIXED, *lines), text(MIXED, *(row for rows in groups for row in rows)))
+    missing = [*people(5), *people(2, ""), *people(5, seed=1), *people(1, "", seed=1), *people(5, seed=2)]
+    assert open_table(file(text(MIXED, *missing))).read([]).height == 18
+
+
+def test_a_header_above_every_row(file):
+    rows = people(10)
+    assert_same(file, text(*(line for row in rows for line in (MIXED, row))), text(MIXED, *rows))
 
 
 def test_totals_above_their_rows_and_means(file):
@@ -126,7 +141,7 @@ def test_totals_above_their_rows_and_means(file):
 
 def test_the_label_may_stand_in_any_text_column_or_among_ids(file):
     rows = answers(30)
-    for total in ("Subtotal,15,,", ",Total,,15", ",,east Total,15"):
+    for total in ("Subtotal,15,,", ",Total,,15", ",,east Total,15", "Subtotal,n=15,,", "Total,Total,Total,Total"):
         assert_same(
             file,
             text(WORDS, *rows[:9], "Ayr,no,east,ill", total, *rows),

@@ -305,3 +305,12 @@ def test_no_columns_still_have_their_rows(file):
 def test_a_long_path_keeps_its_file_name_in_a_message(tmp_path):
     with pytest.raises(OddsmithError, match=r'visits\.csv" does not exist'):
         open_table(tmp_path / ("folder" * 20) / "visits.csv")
+
+
+def test_a_first_cell_is_no_compressed_stream(file):
+    assert read(file("term,y\nx^2,1\nx,0\nx,1\n"))["term"] == ["x^2", "x", "x"]
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_the_last_cell_may_end_in_a_line_break(file, end):
+    assert read(file(f'x,note{end}1,a{end}2,"b{end}"{end},{end}')) == {"x": [1, 2], "note": ["a", "b"]}

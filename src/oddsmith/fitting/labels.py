@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from itertools import islice
 from typing import NamedTuple
 
 from oddsmith.errors import OddsmithError
@@ -10,7 +9,7 @@ from oddsmith.estimate import FamilyName
 from oddsmith.fitting.options import Options
 from oddsmith.records import Note
 from oddsmith.tables.options import MAX_LABELS
-from oddsmith.tables.terminal import quoted
+from oddsmith.tables.terminal import listed, quoted
 
 MAX_AUTOMATIC_CLASSES = 50
 LISTED_LABELS = 12
@@ -39,25 +38,25 @@ def choose_classes(name: str, counts: Mapping[str, int], options: Options, *, nu
     """Apply the target's rules. `counts` has the rows of each label that occurs, in the column's own order."""
     if len(counts) < 2:
         raise OddsmithError(
-            f'The target "{name}" has one class in the rows that can be used: {listing(counts)}. '
+            f"The target {quoted(name)} has one class in the rows that can be used: {listing(counts)}. "
             "A model needs rows of at least two. Check that this is the right column, and the whole table."
         )
     family = _automatic_family(name, counts, numeric) if options.family == "auto" else options.family
     if family in ("binary", "conditional") and len(counts) > 2:
         raise OddsmithError(
-            f'A {family} model needs two labels, but the target "{name}" has {len(counts):,}: {listing(counts)}. '
+            f"A {family} model needs two labels, but the target {quoted(name)} has {len(counts):,}: {listing(counts)}. "
             "Correct the stray labels, or name them in na to leave their rows out."
         )
     if family == "ordinal" and not (options.order or numeric or ordered):
         raise OddsmithError(
-            f'The labels of "{name}" are text and have no order of their own: {listing(counts)}. '
+            f"The labels of {quoted(name)} are text and have no order of their own: {listing(counts)}. "
             "List them from lowest to highest in order=[...] (--order on the command line)."
         )
     labels = _in_order(name, counts, options.order) if options.order else tuple(counts)
     if family in ("multinomial", "ordinal"):
         if options.positive is not None:
             raise OddsmithError(
-                f'positive names the event of a two-class target, but "{name}" gets a {family} model of '
+                f"positive names the event of a two-class target, but {quoted(name)} gets a {family} model of "
                 f"{listing(counts)}. Leave positive out, or recode the target to two labels."
             )
         return Classes(family, labels, None)
@@ -74,7 +73,7 @@ def choose_classes(name: str, counts: Mapping[str, int], options: Options, *, nu
 
 def _measurements(name: str, counts: Mapping[str, int]) -> OddsmithError:
     return OddsmithError(
-        f'The target "{name}" has {len(counts):,} different values: {listing(counts)}. They look like '
+        f"The target {quoted(name)} has {len(counts):,} different values: {listing(counts)}. They look like "
         "measurements or identifiers, and logistic regression predicts classes. Name another column as the target, "
         f'or group the values. If they are classes, set family="multinomial" or "ordinal" (up to {MAX_LABELS:,}); '
         "if they count successes, set trials."
@@ -82,11 +81,8 @@ def _measurements(name: str, counts: Mapping[str, int]) -> OddsmithError:
 
 
 def listing(counts: Mapping[str, int]) -> str:
-    shown = [
-        f"{quoted(label)} ({count:,} row{'s' * (count != 1)})" for label, count in islice(counts.items(), LISTED_LABELS)
-    ]
-    rest = len(counts) - len(shown)
-    return ", ".join(shown) + (f" and {rest:,} more" if rest else "")
+    shown = (f"{quoted(label)} ({count:,} row{'s' * (count != 1)})" for label, count in counts.items())
+    return listed(shown, LISTED_LABELS)
 
 
 def _automatic_family(name: str, counts: Mapping[str, int], numeric: bool) -> FamilyName:
@@ -98,8 +94,9 @@ def _automatic_family(name: str, counts: Mapping[str, int], numeric: bool) -> Fa
         return "multinomial"
     if _has_stray_labels(tuple(counts)):
         raise OddsmithError(
-            f'The target "{name}" has a yes/no pair with other labels: {listing(counts)}. Correct the stray labels, '
-            'or name them in na to leave their rows out. If each is a class, set family="multinomial" or "ordinal".'
+            f"The target {quoted(name)} has a yes/no pair with other labels: {listing(counts)}. "
+            "Correct the stray labels, or name them in na to leave their rows out. "
+            'If each is a class, set family="multinomial" or "ordinal".'
         )
     if numeric:
         raise _measurements(name, counts)
@@ -134,16 +131,17 @@ def _in_order(name: str, counts: Mapping[str, int], order: Sequence[object]) -> 
     labels = [label for wanted in order if (label := _match(wanted, tuple(counts))) is not None]
     if unlisted := {label: count for label, count in counts.items() if label not in labels}:
         raise OddsmithError(
-            f'order lacks labels of the target "{name}": {listing(unlisted)}. List every label, or correct the cells.'
+            f"order lacks labels of the target {quoted(name)}: {listing(unlisted)}. "
+            "List every label, or correct the cells."
         )
     if len(labels) > len(counts):
-        raise OddsmithError(f'order names a label of "{name}" twice: {list(order)}. List each label once.')
+        raise OddsmithError(f"order names a label of {quoted(name)} twice: {list(order)}. List each label once.")
     return tuple(labels)
 
 
 def _event(name: str, wanted: object, counts: Mapping[str, int]) -> str:
     if (label := _match(wanted, tuple(counts))) is None:
-        raise OddsmithError(f'positive={wanted!r} is not a label of "{name}". Choose one of {listing(counts)}.')
+        raise OddsmithError(f"positive={wanted!r} is not a label of {quoted(name)}. Choose one of {listing(counts)}.")
     return label
 
 

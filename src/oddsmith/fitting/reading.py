@@ -22,6 +22,7 @@ from oddsmith.inference.prediction import id_codes
 from oddsmith.progress import task
 from oddsmith.records import Floats, Integers, Note
 from oddsmith.tables import Batch, Column, Factor, Role, Schema, Survey, Table, decode, decode_ids, learn, survey
+from oddsmith.tables.cells import unpatterned
 from oddsmith.tables.terminal import listed, quoted
 
 
@@ -75,7 +76,7 @@ def decode_rows(
     """A batch's usable rows, whose `y` holds the target's level codes. By default ids are numbered within the batch."""
     options, target = plan.options, plan.formula.target
     decoded = decode(batch, schema.columns.values())
-    cells = decoded.to_dict()
+    cells = {column.name: unpatterned(column) for column in decoded}
     ids = {name: decode_ids(batch, name) for name in plan.ids}
     excused = set(plan.formula.columns) - set(options.role_columns.values()) if options.missing == "indicate" else ()
     required = ids | {name: series for name, series in cells.items() if name not in excused}
@@ -88,8 +89,11 @@ def decode_rows(
     def values(name: str | None) -> Floats | None:
         return None if name is None else decoded.get_column(name).to_numpy()
 
+    # Picked one by one, since Polars takes the name "*" for all columns.
+    kept = set(plan.formula.columns)
+    predictors = {column.name: column for column in decoded if column.name in kept}
     rows = Rows(
-        frame=decoded.drop(cells.keys() - plan.formula.columns),
+        frame=pl.DataFrame(predictors or None, height=decoded.height),
         y=decoded.get_column(target).to_numpy(),
         numbers=numbers,
         counts=values(options.weights),

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import accumulate
 
 import polars as pl
 
@@ -61,10 +62,8 @@ class Scanner:
             self.release()
             self.cells = self._spread.read(self._plan.names, [*self._plan.ids, *mixed])
             found = self._first_look(roles)
-        first_rows = [1]
-        for height in found.heights:
-            first_rows.append(first_rows[-1] + height)
-        self.placement = Placement({name: facts.origin for name, facts in found.survey.facts.items()}, (*first_rows,))
+        first_rows = tuple(accumulate(found.heights, initial=1))
+        self.placement = Placement({name: facts.origin for name, facts in found.survey.facts.items()}, first_rows)
         self.notes, self._scanned = found.notes, True
         return found.survey
 

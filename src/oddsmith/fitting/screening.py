@@ -10,7 +10,7 @@ from oddsmith.errors import OddsmithError
 from oddsmith.fitting.options import Options
 from oddsmith.records import Mask, Note
 from oddsmith.tables import Batch
-from oddsmith.tables.terminal import quoted
+from oddsmith.tables.terminal import listed, quoted
 
 MOST_MISSING = 0.25
 LARGEST_WEIGHT = 1e18
@@ -66,11 +66,8 @@ def account_for(tally: Tally, options: Options) -> tuple[Note, ...]:
             raise OddsmithError(f"{cause}, so there is nothing to fit. Check that it is the right table.")
         return ()
     total = tally.usable + tally.missing
-    worst = tally.missing_by_column.most_common(LISTED_COLUMNS)
-    rest = len(tally.missing_by_column) - len(worst)
-    columns = ", ".join(f"{quoted(name)} in {count:,}" for name, count in worst) + f" and {rest:,} more columns" * bool(
-        rest
-    )
+    worst = tally.missing_by_column.most_common()
+    columns = listed((f"{quoted(name)} in {count:,}" for name, count in worst), LISTED_COLUMNS)
     loss = f"{tally.missing:,} of {total:,} rows ({tally.missing / total:.1%})"
     if not tally.usable:
         raise OddsmithError(

@@ -58,9 +58,14 @@ def narrowed(cells: pl.Series) -> pl.Series:
     return cells.str.replace_many(NARROW) if cells.str.contains("[＋-ｚ]").any() else cells
 
 
+def unpatterned(cells: pl.Series) -> pl.Series:
+    """Polars takes a name such as "^a.*$" for a pattern, even in a method of the series that bears it."""
+    return cells.alias("") if cells.name.startswith("^") else cells
+
+
 def usable(batch: Batch, name: str) -> pl.Series:
     """A column of the batch, as quantities, booleans or text."""
-    cells = batch.columns[name]
+    cells = unpatterned(batch.columns[name])
     if cells.dtype.is_nested() or isinstance(cells.dtype, pl.Object | pl.Binary):
         raise OddsmithError(
             f"{batch.place(name, 0)} holds a value of type {cells.dtype}. Give numbers, dates or text, or leave it out."

@@ -26,6 +26,9 @@ def trim_footer(block: bytes, layout: Layout, decimal: DecimalMark, *, complete:
     # In a table of one column, a quoted blank is a missing value.
     filled = len(block.rstrip(b" \t\r\n" + (layout.separator.encode() + b'"' if width > 1 else b"")))
     end = block.find(b"\n", filled) + 1 if filled else 0
+    if block.count(b'"', end) % 2:
+        # The last cell ends in a line break, so its closing quote stands on a line of its own.
+        end = block.find(b"\n", block.find(b'"', end)) + 1
     start = block.rfind(b"\n", 0, max(0, end - _WINDOW)) + 1
     lines = block[start:end].split(b"\n")[:-1]
 

@@ -12,7 +12,7 @@ from oddsmith.errors import OddsmithError
 from oddsmith.tables.options import ReadOptions
 from oddsmith.tables.series import Converted, to_series
 from oddsmith.tables.table import BATCH_BYTES, Batch, Share, Table
-from oddsmith.tables.terminal import printable, quoted
+from oddsmith.tables.terminal import cause_of, quoted
 
 _CELL_BYTES = 16
 
@@ -46,7 +46,7 @@ class FrameTable(Table):
             return to_series(self._column(position))
         except (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError) as error:
             raise OddsmithError(
-                f"Column {quoted(self._header[position])} cannot be read ({printable(str(error))}). "
+                f"Column {quoted(self._header[position])} cannot be read ({cause_of(error)}). "
                 "Give one number, date or text per row."
             ) from error
 
@@ -112,9 +112,8 @@ class LazyTable(Table):
             yield
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
             check()
-            cause = printable(str(error).partition("\n")[0])
             raise OddsmithError(
-                f"{self._label} cannot be read ({cause}). Check its source, or save it again."
+                f"{self._label} cannot be read ({cause_of(error)}). Check its source, or save it again."
             ) from error
         check()
 

@@ -7,11 +7,12 @@ from dataclasses import dataclass, replace
 from oddsmith.errors import OddsmithError
 from oddsmith.records import Note
 from oddsmith.tables.columns import Column, Number
+from oddsmith.tables.facts import SKETCH, Facts
 from oddsmith.tables.levels import are_codes, make_factor
 from oddsmith.tables.notation import DATES, NUMBERS, Kind, shown_decimal, shown_order
 from oddsmith.tables.options import ReadOptions
 from oddsmith.tables.spelling import tidy
-from oddsmith.tables.surveys import LABELLED, SKETCH, Facts, Role, Roles, Survey
+from oddsmith.tables.surveys import LABELLED, Role, Roles, Survey
 from oddsmith.tables.terminal import quoted
 from oddsmith.tables.values import WHICH_DECIMAL, WHICH_ORDER
 

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from oddsmith.errors import OddsmithError
 from oddsmith.records import Note
 from oddsmith.tables.columns import Factor, LabelType
+from oddsmith.tables.facts import Facts
 from oddsmith.tables.notation import NUMBERS, Kind, kind_of, parse_number, shown_decimal
 from oddsmith.tables.options import MAX_LABELS, ReadOptions
 from oddsmith.tables.spelling import fold, label_text, tidy, value_key
-from oddsmith.tables.surveys import Facts
 from oddsmith.tables.terminal import listed, quoted
 
 

@@ -43,8 +43,11 @@ class PageTop:
         # In a lone column, nothing tells the heading from a level.
         names = {heading for heading in header if kind_of(heading) is Kind.TEXT} if len(header) > 1 else set()
         tops = [cells for cells in below if cells == header or _resembles(cells, header, names)]
-        # What comes back too often to be the top of a page is data.
-        names.difference_update(*(cells for cells in below if 3 * len(tops) > len(below) or cells not in tops))
+        data = [cells for cells in below if cells not in tops]
+        # What comes back too often to be the top of a page is data, unless the other rows alone have numbers.
+        if 3 * len(tops) > len(below) and 2 * sum(_figures(cells) > _figures(header) for cells in data) <= len(data):
+            data = below
+        names.difference_update(*data)
         lead = next((position for position, cell in enumerate(rows[at].cells) if names & {*words([cell])}), 0)
         above, again = Counter(_undated(words(row.cells)) for row in rows[:at]), Counter(map(_undated, below))
         titles = frozenset(title for title, count in above.items() if again[title] <= count * (len(tops) + 1))
@@ -100,9 +103,11 @@ def words(cells: Cells) -> tuple[str, ...]:
 
 def _resembles(cells: Cells, header: Cells, names: Set[str]) -> bool:
     """Whether most of these words are headings, and none is a number or a date that the header lacks."""
-    if len(names & set(cells)) <= max(1, len(cells) / 2):
-        return False
-    return all(kind_of(cell) is Kind.TEXT for cell in set(cells).difference(header))
+    return len(names & set(cells)) > max(1, len(cells) / 2) and not _figures(set(cells).difference(header))
+
+
+def _figures(cells: Iterable[str]) -> int:
+    return sum(kind_of(cell) is not Kind.TEXT for cell in cells)
 
 
 def _undated(cells: Cells) -> str:

@@ -12,7 +12,7 @@ from oddsmith.errors import OddsmithError
 from oddsmith.tables.options import MAX_SHEET_CELLS
 from oddsmith.tables.sources import Source
 from oddsmith.tables.spelling import fold
-from oddsmith.tables.terminal import printable, quoted
+from oddsmith.tables.terminal import cause_of, quoted
 
 
 def sheet_as_csv(source: Source, sheet: str | int | None) -> Source:
@@ -28,9 +28,8 @@ def sheet_as_csv(source: Source, sheet: str | int | None) -> Source:
             for dtype in ("string", "float")
         )
     except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
-        cause = printable(str(error).partition("\n")[0])
         raise OddsmithError(
-            f"{source.label} cannot be read as a workbook ({cause}). Save it again as xlsx, with no password."
+            f"{source.label} cannot be read as a workbook ({cause_of(error)}). Save it again as xlsx, with no password."
         ) from error
     cells = pl.DataFrame([_unrounded(*pair) for pair in zip(texts, numbers, strict=True)])
     return Source(source.label, cells.write_csv(include_header=False, quote_style="non_numeric").encode())

@@ -1,8 +1,10 @@
 """Finding the rows among the data that sum up others. "Total" may also be a level, as in a total hip replacement."""
 
+import operator
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
+from functools import reduce
 from itertools import islice
 
 import numpy as np
@@ -25,6 +27,8 @@ _PAGE = "(?:page|seite|第) ?[0-9]+(?: ?(?:of|von|/) ?[0-9]+)? ?页?"
 _LABEL = f"(?:{TOTAL}(?:[ :：(].*)?|.* {TOTAL}[ :：]*|.*(?:[小合总總][计計]|汇总)|{_PAGE})"
 _PLAIN = f"(?:{TOTAL}(?: for| of)?(?: ?\\(.*\\))?|{_PAGE})[ :：-]*"
 _MEAN = "mean|average|平均"
+_FILLER = re.compile(r"(?i)totals?|(n ?= ?)?[0-9]+( (rows|records|cases|items))?")
+_FEW_CELLS = 100_000
 _MOST_NAMES = 100
 _JUDGED = 25
 
@@ -68,9 +72,12 @@ class Lookout:
                 cells = read(texts)
                 signs = signs | self.signs(cells.select(pl.when(self._lead_is_empty(cells)).then(pl.all())), later)
         labels = {row: position for position in sorted(signs, reverse=True) for row in _lone_rows(signs[position])}
-        if not labels:
+        # An empty label is as a rule a missing value, so only a small block is read again on its account.
+        small = self._width > 1 and frame.height * self._width <= _FEW_CELLS
+        if not (labels or (small and self._lead and self._lead_is_empty(frame).any())):
             return None
         cells = read(set(range(self._width)))
+        labels = labels or dict.fromkeys(self._lead_is_empty(cells).arg_true().to_list(), self._lead[0])
         numeric = {position for position in self._filled if not self._holds_text(position)}
         totals = _Judge(cells, labels, numeric, set(self._filled) - numeric, self._decimal).totals()
         return cells.filter(~pl.int_range(pl.len()).is_in(totals)) if totals else None
@@ -79,8 +86,8 @@ class Lookout:
         return not is_numeric(self._sample[position], self._marks)
 
     def _lead_is_empty(self, frame: pl.DataFrame) -> pl.Series:
-        first, second = (frame[str(p)].cast(pl.String).str.len_bytes().fill_null(0) for p in self._lead)
-        return first + second == 0
+        sizes = (frame[str(position)].cast(pl.String).str.len_bytes().fill_null(0) for position in self._lead)
+        return reduce(operator.add, sizes) == 0
 
 
 def _lone_rows(labels: pl.Series) -> list[int]:
@@ -119,6 +126,9 @@ class _Judge:
         for (position, label), rows in kinds.items():
             edges, votes = [-1, *rows, self._cells.height], []
             for before, row, after in islice(zip(edges, rows, edges[2:], strict=False), _JUDGED):
+                # The total of a single row only repeats it, which is no proof either way.
+                if row == before + 2 and self._repeats_row_above(row):
+                    continue
                 # A total covers all rows above it, those since some earlier total, or those below it.
                 spans = [*((start, row) for start in starts[row] | {before + 1}), (row + 1, after)]
                 votes.append(self._is_total(row, position, label, spans, first=before < 0))
@@ -129,7 +139,9 @@ class _Judge:
 
     def _label(self, row: int, position: int) -> str:
         """The word of the row's label, if all else in it is the name of the group above; or else the whole label."""
-        label: str = self._cells[row, position].strip(PADDING).lower()
+        label: str = (self._cells[row, position] or "").strip(PADDING).lower()
+        if not label:
+            return label
         above = next((index for index in range(row - 1, -1, -1) if self._ordinary[index]), None)
         names = () if above is None else words([cell or "" for cell in self._cells.row(above)])
         word = re.search(f"{TOTAL}(?![a-z])", label)
@@ -139,11 +151,12 @@ class _Judge:
     def _is_total(self, row: int, position: int, label: str, spans: list[tuple[int, int]], *, first: bool) -> bool:
         cells = [(cell or "").strip(PADDING) for cell in self._cells.row(row)]
         others = [cells[p] for p in self._texts - {position}]
-        wordless = all(cell in NOTHING or kind_of(cell) is not Kind.TEXT for cell in others)
+        wordless = all(cell in NOTHING or kind_of(cell) is not Kind.TEXT or _FILLER.fullmatch(cell) for cell in others)
         plain, figures = bool(re.fullmatch(_PLAIN, label)), self._figures[row]
         if position in self._numeric:
             return plain or (wordless and bool(re.fullmatch(_LABEL, label)))
-        if plain and wordless and (len(others) > 1 or np.isnan(figures).all()) and not self._others_are_empty(position):
+        bare = len(others) > 1 or np.isnan(figures).all() or 2 * np.isnan(figures).sum() > len(figures) > 2
+        if plain and wordless and bare and not self._others_are_empty(position):
             return True
         if any(self._sums_up(figures, *span, means=bool(re.search(_MEAN, label))) for span in spans):
             return True
@@ -162,6 +175,10 @@ class _Judge:
             return False
         repeated = (self._figures[start:end][self._ordinary[start:end]] == figures).any(axis=0)
         return bool(((is_mean if means else is_sum) & ~repeated & (counts > 1)).any())
+
+    def _repeats_row_above(self, row: int) -> bool:
+        above, own = self._figures[row - 1 : row + 1]
+        return bool((above == own).any() and ((above == own) | np.isnan(own)).all())
 
     def _others_are_empty(self, position: int) -> bool:
         """Whether the ordinary rows too have little but this column, as new rows to be scored may."""

@@ -1,9 +1,9 @@
-"""What one batch shows about its columns, in a form that adds up over batches."""
+"""Looking at every cell of a batch, to find the facts about its columns."""
 
 import re
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 import polars as pl
@@ -24,15 +24,12 @@ from oddsmith.tables.cells import (
     usable,
 )
 from oddsmith.tables.columns import LabelType
+from oddsmith.tables.facts import FEW_VALUES, SKETCH, Facts, Wholes, sketch_of
 from oddsmith.tables.notation import CURRENCY, NUMBERS, PERCENT, Kind
 from oddsmith.tables.options import MAX_LABELS, MAX_LEVELS, ReadOptions
 from oddsmith.tables.spelling import BLANKS
-from oddsmith.tables.table import Batch, Origin
+from oddsmith.tables.table import Batch
 from oddsmith.tables.terminal import quoted
-
-FEW_VALUES = 9
-# Past this many distinct cells, a predictor keeps only its smallest hashes, which still tell how many there are.
-SKETCH = 50_000
 
 
 class Role(Enum):
@@ -47,59 +44,6 @@ class Role(Enum):
 
 type Roles = Mapping[str, Role]
 LABELLED = (Role.FACTOR, Role.TARGET)
-
-
-@dataclass(frozen=True, slots=True)
-class Wholes:
-    """A stretch of rows whose numbers are all whole."""
-
-    few: frozenset[float] | None = frozenset()  # the values, unless there are many
-    run: tuple[float, float] | None = None  # the first and last, if they count up by one
-
-    def __add__(self, later: Wholes) -> Wholes:
-        few = None if self.few is None or later.few is None else self.few | later.few
-        run = (self.run[0], later.run[1]) if self.run and later.run and later.run[0] == self.run[1] + 1 else None
-        return Wholes(few if few is None or len(few) <= FEW_VALUES else None, run)
-
-
-@dataclass(frozen=True, slots=True)
-class Facts:
-    """What some rows show about one column."""
-
-    origin: Origin
-    kinds: Counter[Kind]
-    label_type: LabelType | None = None  # None where the cells are written, or all missing
-    examples: dict[Kind, str] = field(default_factory=dict)  # the first cell of each kind, with its place
-    counts: Counter[str] | None = None  # the rows of each spelling, where they were kept
-    hashes: pl.Series | None = None
-    wholes: Wholes | None = None
-    widths: frozenset[int] = frozenset({0})  # of bare whole numbers; 0 stands for any other number
-    leading_zero: bool = False
-    percents: int = 0
-    currencies: frozenset[str] = frozenset()
-
-    def merge(self, later: Facts, *, keep_counts: bool) -> Facts:
-        counts = None if self.counts is None or later.counts is None else self.counts + later.counts
-        if counts and len(counts) > SKETCH and not keep_counts:
-            counts = None
-        sketches = [] if counts is not None else [s for s in (self.sketch(), later.sketch()) if s is not None]
-        types = {self.label_type, later.label_type} - {None}
-        return Facts(
-            self.origin.merge(later.origin),
-            self.kinds + later.kinds,
-            "text" if "text" in types else "float" if "float" in types else next(iter(types), None),
-            later.examples | self.examples,
-            counts,
-            _smallest(pl.concat(sketches)) if sketches else None,
-            self.wholes + later.wholes if self.wholes and later.wholes else None,
-            self.widths | later.widths,
-            self.leading_zero or later.leading_zero,
-            self.percents + later.percents,
-            self.currencies | later.currencies,
-        )
-
-    def sketch(self) -> pl.Series | None:
-        return self.hashes if self.counts is None else _sketch(pl.Series(list(self.counts), dtype=pl.String))
 
 
 @dataclass(frozen=True, slots=True)
@@ -189,7 +133,7 @@ def _label_facts(batch: Batch, name: str, cells: pl.Series, role: Role) -> Facts
     origin, dtype = batch.origins[name], cells.dtype
     distinct, rows, keep = _tally(batch, name, cells, role)
     if not keep:
-        return Facts(origin, Counter({Kind.TEXT: int(rows.sum())}), "text", hashes=_sketch(distinct.cast(pl.String)))
+        return Facts(origin, Counter({Kind.TEXT: int(rows.sum())}), "text", hashes=sketch_of(distinct.cast(pl.String)))
     counts: Counter[str] = Counter()
     for label, count in zip(as_text(distinct).to_list(), rows.to_list(), strict=True):
         if label is not None and not batch.options.declares_missing(label):
@@ -212,7 +156,7 @@ def _written_facts(batch: Batch, name: str, cells: pl.Series, role: Role) -> Fac
     if kinds.pop(Kind.MISSING, 0):
         kept, rows, found = (series.filter(found != Kind.MISSING.value) for series in (distinct, rows, found))
     counts = Counter(dict(zip(kept.to_list(), rows.to_list(), strict=True))) if keep else None
-    facts = Facts(batch.origins[name], kinds, counts=counts, hashes=None if keep else _sketch(kept))
+    facts = Facts(batch.origins[name], kinds, counts=counts, hashes=None if keep else sketch_of(kept))
     if kinds.keys() <= {Kind.MARK}:
         return replace(facts, wholes=Wholes(), widths=frozenset())
     examples = {}
@@ -237,18 +181,6 @@ def _written_facts(batch: Batch, name: str, cells: pl.Series, role: Role) -> Fac
         return replace(facts, wholes=wholes)
     widths = frozenset(numbers.str.len_bytes().unique())
     return replace(facts, wholes=wholes, widths=widths, leading_zero=numbers.str.contains("^0.").any())
-
-
-def _sketch(cells: pl.Series) -> pl.Series:
-    return _smallest(cells.str.strip_chars(BLANKS).hash())
-
-
-def _smallest(hashes: pl.Series) -> pl.Series:
-    """The SKETCH smallest distinct hashes. A first cut, which is enough for distinct cells, spares most of the work."""
-    if len(hashes) > 4 * SKETCH:
-        lowest = hashes.filter(hashes < int(2**64 * 3 * SKETCH / len(hashes))).unique()
-        hashes = lowest if len(lowest) >= SKETCH else hashes
-    return hashes.unique().sort().head(SKETCH)
 
 
 def _check_levels(name: str, count: int) -> None:

@@ -22,3 +22,8 @@ def listed(items: Iterable[str], most: int) -> str:
     """The first items for a message, and the count of the rest."""
     every = list(items)
     return ", ".join(every[:most]) + (f" and {len(every) - most:,} more" if len(every) > most else "")
+
+
+def cause_of(error: BaseException) -> str:
+    """The first line of a library's message, which may quote users' text."""
+    return printable(str(error).partition("\n")[0])

@@ -19,7 +19,7 @@ from oddsmith.errors import OddsmithError
 from oddsmith.files import PathLike, atomic_path, require_extra
 from oddsmith.tables.notation import NUMBERS, PATTERNS
 from oddsmith.tables.spelling import label_text
-from oddsmith.tables.terminal import printable, quoted
+from oddsmith.tables.terminal import cause_of, printable, quoted
 
 _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CELL = 1_048_576, 16_384, 32_767
 _SLICE = 50_000
@@ -47,9 +47,8 @@ def write_table(
         try:
             writer(parts, temporary)
         except pl.exceptions.PolarsError as error:
-            cause = printable(str(error).partition("\n")[0])
             raise OddsmithError(
-                f"Cannot write {quoted(path)} ({cause}). Try another format, or free some room."
+                f"Cannot write {quoted(path)} ({cause_of(error)}). Try another format, or free some room."
             ) from error
 
 
