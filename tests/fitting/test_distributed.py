@@ -95,6 +95,18 @@ def test_passes_after_the_client_has_closed(cluster):
         model.coefficients("profile")
 
 
+def test_clustered_errors_need_one_version_of_polars(client):
+    def versions(packages):
+        found = get_versions(packages=packages)
+        found["workers"][min(found["workers"])]["packages"]["polars"] = "0.1"
+        return found
+
+    get_versions = client.get_versions
+    client.get_versions = versions
+    with pytest.raises(OddsmithError, match=rf"different versions of Polars \(0.1, {pl.__version__}\)"):
+        oddsmith.fit(partitioned(FRAME), "died ~ age", cluster="site")
+
+
 def test_a_worker_killed_in_the_middle_changes_nothing(client):
     pids, killed = client.run(os.getpid), []
 

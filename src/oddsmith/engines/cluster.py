@@ -44,6 +44,11 @@ class Connection:
     def threads(self) -> int:
         return sum(self.client.nthreads().values())
 
+    def versions_of(self, package: str) -> list[str]:
+        """The versions of a package among the workers."""
+        workers = self.client.get_versions(packages=[package])["workers"]
+        return sorted({str(worker["packages"][package]) for worker in workers.values()})
+
 
 def current_client() -> Any:
     """The Dask client that the caller has started, or None."""
@@ -117,7 +122,7 @@ class OnCluster[T](Partitions[T]):
                 "Several Dask workers died on one partition, most likely for lack of memory. "
                 "Use smaller partitions or files, or give the workers more memory."
             ) from error
-        except (CancelledError, distributed.comm.core.CommClosedError) as error:
+        except (CancelledError, distributed.client.ClosedClientError, distributed.comm.core.CommClosedError) as error:
             raise OddsmithError(
                 "The Dask cluster that held the rows was closed or restarted. Fit the model again on a running one."
             ) from error

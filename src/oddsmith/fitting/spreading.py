@@ -64,12 +64,19 @@ def spread(table: Table, options: Options) -> Spread:
                 "Write this table to Parquet, or leave scheduler out."
             )
         require_extra("distributed", "dask", "A fit on a cluster")
-        return _Distributed(table, options.reading, Connection(options.scheduler), memory)
-    if isinstance(table, DaskTable):
+    elif isinstance(table, DaskTable):
         require_extra("distributed", "dask", "A fit of a Dask DataFrame")
-        if current_client() is not None:
-            return _Distributed(table, options.reading, Connection(None), memory)
-    return _Streaming(table, memory, keeps_cells=not table.is_stored)
+    if not (options.scheduler or (isinstance(table, DaskTable) and current_client() is not None)):
+        return _Streaming(table, memory, keeps_cells=not table.is_stored)
+    connection = Connection(options.scheduler)
+    # Workers number the ids by Polars' hash, which is stable only within one version.
+    if options.cluster and len(versions := connection.versions_of("polars")) > 1:
+        connection.close()
+        raise OddsmithError(
+            f"The Dask workers run different versions of Polars ({', '.join(versions)}), which would split the "
+            "groups that cluster names. Install one version on every machine."
+        )
+    return _Distributed(table, options.reading, connection, memory)
 
 
 @dataclass
