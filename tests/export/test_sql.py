@@ -16,6 +16,7 @@ import sqlglot
 from hypothesis import given, settings
 from numpy.testing import assert_allclose
 
+import oddsmith
 from oddsmith import OddsmithError
 from oddsmith.export.sql import DIALECTS, to_sql
 from tests.export.random_models import EVERY_VARIABLE, ODD, cases, fitted_case, make_case
@@ -142,6 +143,25 @@ def test_a_long_sum_stays_within_sqlites_depth():
 
 def test_sql_server_keeps_letters_beyond_ascii():
     assert "N'Été'" in to_sql(make_case(f"`{ODD}`").estimate, "tsql")
+
+
+def test_sql_server_compares_a_bit_with_numbers():
+    estimate = oddsmith.fit({"flag": [True, False] * 3, "y": [0, 0, 1, 1, 1, 0]}).estimate
+    (lookup,) = (
+        each
+        for each in sqlglot.parse_one(to_sql(estimate, "tsql"), dialect="tsql").find_all(sqlglot.exp.Case)
+        if each.this and each.this.name == "flag"
+    )
+    assert sorted(branch.this.sql() for branch in lookup.args["ifs"]) == ["0", "1"]
+
+
+@pytest.mark.parametrize("dialect", ["teradata", "mysql", "bigquery", "oracle", "spark"])
+def test_operators_keep_their_order_in_other_dialects(dialect):
+    def run(estimate, rows):
+        (query,) = sqlglot.transpile(to_sql(estimate, dialect, "visits"), read=dialect, write="duckdb")
+        return in_duckdb(rows, query.replace('"visits"', '"new ""rows"""'))
+
+    check(run, make_case("I((x + 1) ** 2) + I((2 * z) ** (x - 1)) + I(x / (z * z + 1))"))
 
 
 @pytest.mark.parametrize("dialect", DIALECTS)

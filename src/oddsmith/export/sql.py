@@ -58,6 +58,11 @@ def to_sql(
         # Without an N before it, SQL Server turns letters outside its code page into question marks.
         for literal in [each for each in select.find_all(exp.Literal) if not each.name.isascii()]:
             literal.replace(exp.National(this=literal.name))
+    if name == "teradata":
+        # SQLGlot writes a power there as a ** b, with no brackets around either.
+        for power in list(select.find_all(exp.Pow)):
+            for side in ("this", "expression"):
+                power.set(side, exp.Paren(this=power.args[side]))
     try:
         return select.sql(dialect=name, pretty=True, unsupported_level=ErrorLevel.RAISE, max_text_width=110)
     except UnsupportedError as error:

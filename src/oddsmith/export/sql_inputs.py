@@ -16,6 +16,7 @@ from oddsmith.tables.spelling import fold
 _SECONDS_PER_DAY = 86_400.0
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 _BLIND_TO_CASE = ("mysql", "tsql", "fabric", "teradata")  # under their default collations
+_WITHOUT_BOOLEANS = ("tsql", "fabric", "teradata")  # they hold 0 and 1, and no condition may stand for a value
 
 
 class Cleaner:
@@ -58,6 +59,8 @@ class Cleaner:
         if column.label_type == "text":
             exact, lowered = _by_case(column, values)
             level = lookup(self._trimmed(raw), exact, lookup(_lower(self._trimmed(raw), self.dialect), lowered))
+        elif column.label_type == "bool" and self.dialect in _WITHOUT_BOOLEANS:
+            level = lookup(raw, {int(value): level for value, level in values.items()})
         else:
             level = lookup(raw, values)
         if factor.has_missing_level:
