@@ -197,3 +197,8 @@ def test_the_error_rate_counts_each_row_by_its_weight(run):
     pl.DataFrame({"x": [0, 0, 1, 1], "y": [0, 1, 0, 1], "n": [9, 1, 2, 8]}).write_csv("counts.csv")
     run("fit", "counts.csv", "y ~ x", "--weights", "n", "--save", "model.json")
     assert run("predict", "model.json", "counts.csv")[2].startswith('Training error rate: 15.00%, weighted by "n"')
+
+
+def test_export_prints_sql_unless_told_otherwise(run):
+    run("fit", "data.csv", "died ~ age", "--save", "model.json")
+    assert run("export", "model.json") == (0, oddsmith.load("model.json").to_sql("duckdb", "data") + "\n", "")

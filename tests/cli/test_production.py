@@ -115,7 +115,7 @@ def test_the_ending_names_the_format(run, model):
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
-        ("", "--to sql or"),
+        ("-o model", "--to sql or"),
         ("--to pmml", "no format 'pmml'"),
         ("--to onnx", "-o model.onnx"),
         ("--to onnx -o m.onnx --keep id", "settings of --to sql"),

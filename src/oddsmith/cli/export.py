@@ -24,7 +24,7 @@ def export(
 ) -> None:
     """Write a saved model as a SQL query or an ONNX model."""
     output = None if output == "-" else output
-    kind = (to or Path(output or "").suffix.removeprefix(".")).lower()
+    kind = (to or (Path(output).suffix.removeprefix(".") if output else "sql")).lower()
     if kind == "sql":
         query = load(model).to_sql(dialect or "duckdb", table or "data", keep=listed(keep) or ())
         if output is None:

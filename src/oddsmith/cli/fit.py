@@ -8,7 +8,7 @@ import typer
 
 from oddsmith.cli import analyses
 from oddsmith.cli.arguments import DataFile, Json, listed, option, reading_options, with_file_options
-from oddsmith.cli.evaluate import FalseNegativeCost, FalsePositiveCost, Threshold, assess, check_assessment
+from oddsmith.cli.assessment import FalseNegativeCost, FalsePositiveCost, Threshold, assess, check_assessment
 from oddsmith.cli.output import show, show_json
 from oddsmith.errors import OddsmithError
 lazy from oddsmith.fitting.options import Options
