@@ -210,3 +210,10 @@ def test_a_title_that_reads_as_a_header_is_named(file):
 
 def test_a_header_with_a_year_stays_above_its_units(file):
     assert list(read(file(text("town,age 2024,dose,died", "name,years,mg,0/1", *people(30)))))[1] == "age 2024"
+
+
+def test_a_large_clean_file_is_parsed_once(file, monkeypatch):
+    rows = [row for town in ("Ayr", "Average", "Total hip", "") for row in people(8000, town)]
+    path, calls, read_csv = file(text(MIXED, *rows)), [], pl.read_csv
+    monkeypatch.setattr(pl, "read_csv", lambda *given, **named: calls.append(1) or read_csv(*given, **named))
+    assert (open_table(path).read(["age"]).height, len(calls)) == (len(rows), 1)
