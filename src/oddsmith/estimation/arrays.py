@@ -95,7 +95,8 @@ class ArrayProblem:
 
     def is_separated(self, solution: Solution) -> bool:
         """For an unpenalised solution. A small last step rules it out; otherwise it is decided exactly if it can be."""
-        if solution.converged and step_is_small(self.likelihood, solution.parameters - solution.last.parameters):
+        step = solution.parameters - solution.last.parameters
+        if solution.converged and step.any() and step_is_small(self.likelihood, step):
             return False
         problem = self._problem
         if self.likelihood.size > MOST_COEFFICIENTS // 5:

@@ -81,7 +81,7 @@ def _folds(likelihood: Likelihood, net_for: Callable[[Floats], Net], seed: int, 
 
 def _ridge_range(likelihood: Likelihood, net: Net, start: Floats) -> tuple[float, float]:
     """From a ridge that flattens every coefficient to one that none would feel."""
-    _, _, moments = likelihood.sweep(start[None], Diagonal())
+    moments = likelihood.sweep(start[None], Diagonal())[2]
     l2 = likelihood.family.split(net.l2)[0]
     sums, squares = moments[:, 0], moments[:, 1]
     spreads = squares - sums**2 / sums[:, :1] if likelihood.intercept else squares

@@ -71,7 +71,7 @@ def tally_rows(
             if cells.has_nulls():
                 incomplete.add(name)
                 shares = None if weights is None else weights[cells.is_not_null().to_numpy()]
-                cells = cells.drop_nulls()
+                cells = cells.alias("").drop_nulls()
             if not isinstance(columns[name], Factor):
                 numeric[name] = cells.to_numpy(), shares
             elif name in formula.numbers:

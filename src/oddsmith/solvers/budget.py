@@ -13,6 +13,7 @@ from oddsmith.solvers.objective import Point, Watcher
 _RECENT = 3
 _CRAWLING = 0.3
 _SLOWEST = 0.9
+_TAIL = 0.37  # in an exponential tail each Newton step leaves 1/e of the gap
 
 
 def _rest_of_series(gap: float, ratio: float) -> float:
@@ -24,6 +25,18 @@ def _rest_of_series(gap: float, ratio: float) -> float:
 def is_rounding(gap: float, point: Point) -> bool:
     """Whether a solver that stalls this close to the minimum has met the limit of the arithmetic."""
     return gap <= 1e-13 * abs(point.loss) + point.noise**2
+
+
+def note_fall(gaps: list[float], fall: float, start: Point) -> bool:
+    """Whether the last step's promise was wild. If so correct it, since the next would seem a great advance on it."""
+    if wild := gaps[-1] > 10 * abs(fall) + 1e-9 * abs(start.loss) + start.noise:
+        gaps[-1] = abs(fall)
+    return wild
+
+
+def is_long(step: Floats) -> bool:
+    """Whether a coefficient moves so far that the quadratic model may not hold, however little it promises."""
+    return bool(max(step.max(initial=0), -step.min(initial=0)) > 0.3)
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +51,7 @@ class Budget:
     def tolerance(self, loss: float) -> float:
         return self.relative * abs(loss) + self.absolute
 
-    def reached(self, gaps: Sequence[float], point: Point, least_ratio: float = 0.0) -> bool:
+    def reached(self, gaps: Sequence[float], point: Point, step: Floats, least_ratio: float = 0.0) -> bool:
         """Whether the coming step ends near enough, given the fall that each step so far promised.
 
         Those are halved Newton decrements, which have no units. They shrink about geometrically,
@@ -50,12 +63,12 @@ class Budget:
         if not gaps[-1]:
             return True
         ratios = [(gaps[-1] / earlier) ** (1 / age) if earlier else 1 for age, earlier in enumerate(recent[-2::-1], 1)]
-        ratio = max(ratios[0], least_ratio) if ratios else _SLOWEST
+        ratio = max(ratios[0], least_ratio, _TAIL if is_long(step) else 0) if ratios else _SLOWEST
         left = _rest_of_series(gaps[-1], ratio)
         if len(gaps) > 8 and any(later > _CRAWLING * earlier for earlier, later in pairwise(gaps[-5:])):
             # Slow falls are uneven, and each promises less than is left. Go by the last two together.
             left = max(left, 1.5 * sum(recent[-2:]))
-        elif ratio > 0.02 and len(ratios) > 1:
+        elif ratio > 0.005 and len(ratios) > 1:
             left = max(left, _rest_of_series(gaps[-1], ratios[1]))
         return left <= self.tolerance(point.loss)
 

@@ -24,35 +24,40 @@ def _product(family: Family, parameters: Floats, vector: Floats, block: Block) -
     return (curvature_at(family, parameters, block).times(vector),)
 
 
-def _moments(curvature: Curvature) -> Floats:
-    return np.array([curvature.block.X.moments(weights) for weights in curvature.weights])
+def _moments(curvature: Curvature) -> Sums:
+    return np.array([curvature.block.X.moments(weights) for weights in curvature.weights]), curvature.weights.sum(1)
 
 
 class _Diagonal:
-    """The inverse of the Hessian's diagonal, for columns centred on their curvature-weighted means."""
+    """The inverse of the Hessian, as if the columns had nothing in common but their curvature-weighted means."""
 
-    def __init__(self, moments: Floats, likelihood: Likelihood) -> None:
+    def __init__(self, moments: Floats, totals: Floats, likelihood: Likelihood) -> None:
         self._family = family = likelihood.family
+        self._intercept, self._totals = likelihood.intercept, np.maximum(totals, 1e-300)
         sums, squares = moments[:, 0], moments[:, 1]
-        self._means = None
+        self._means = sums / self._totals[:, None]
         if likelihood.intercept:
-            self._means = sums / np.maximum(sums[:, :1], 1e-300)
             self._means[:, 0] = 0
-            squares = np.maximum(squares - self._means * sums, 1e-12 * squares)
+        squares = np.maximum(squares - self._means * sums, (1e-12 if likelihood.intercept else 1e-10) * squares)
         if likelihood.ridge is not None:
-            squares = squares + family.split(likelihood.ridge)[0]
+            squares += family.split(likelihood.ridge)[0]
         self._scales = 1 / np.where(squares > 0, squares, 1)
         self._extra_scale = 4 * family.classes / likelihood.engine.total_weight
 
     def solve(self, vector: Floats) -> Floats:
         coefficients, extra = self._family.split(vector)
-        if self._means is None:
-            solved = coefficients * self._scales
-        else:
+        if self._intercept:
             solved = self._means * -coefficients[..., :1]
             solved += coefficients
             solved *= self._scales
             solved[..., 0] -= np.vecdot(self._means, solved)
+        elif self._family.absorbs_intercept:
+            solved = coefficients * self._scales
+        else:
+            # Sherman and Morrison's formula, for the means' outer product.
+            scaled = self._means * self._scales
+            pull = np.vecdot(scaled, coefficients) / (1 / self._totals + np.vecdot(scaled, self._means))
+            solved = coefficients * self._scales - pull[..., None] * scaled
         if self._family.symmetric:
             solved -= solved.mean(axis=-2, keepdims=True)
         return self._family.join(solved, extra * self._extra_scale)
@@ -105,10 +110,10 @@ class _Conjugate:
 
 class Diagonal(Hessian):
     def measure(self, family: Family, block: Block, eta: Floats, extra: Floats) -> Sums:
-        return (_moments(family.curvature(block, eta, extra)),)
+        return _moments(family.curvature(block, eta, extra))
 
     def complete(self, point: Point, sums: Sums, likelihood: Likelihood) -> Point:
-        return replace(point, inverse=_Diagonal(sums[0], likelihood))
+        return replace(point, inverse=_Diagonal(sums[0], sums[1], likelihood))
 
 
 @dataclass(frozen=True)
@@ -121,9 +126,9 @@ class Implicit(Diagonal):
 
     def measure(self, family: Family, block: Block, eta: Floats, extra: Floats) -> Sums:
         curvature = family.curvature(block, eta, extra)
-        return _moments(curvature), [curvature] if self.keep else []
+        return *_moments(curvature), [curvature] if self.keep else []
 
     def complete(self, point: Point, sums: Sums, likelihood: Likelihood) -> Point:
-        moments, curvatures = sums
-        diagonal, tolerance = _Diagonal(moments, likelihood), self.budget.tolerance(point.loss)
+        moments, totals, curvatures = sums
+        diagonal, tolerance = _Diagonal(moments, totals, likelihood), self.budget.tolerance(point.loss)
         return replace(point, inverse=_Conjugate(likelihood, point, diagonal, curvatures, tolerance))

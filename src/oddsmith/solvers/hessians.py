@@ -39,6 +39,9 @@ class Whole(Hessian):
     def finer(self) -> Whole:
         return replace(self, share=4 * self.share if self.share and self.share < 0.25 else None)
 
+    def unsampled(self) -> Whole:
+        return replace(self, share=self.share and 1)
+
     def measure(self, family: Family, block: Block, eta: Floats, extra: Floats) -> Sums:
         curvature = family.curvature(block, eta, extra)
         if self.share is None:

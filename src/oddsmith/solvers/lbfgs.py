@@ -6,14 +6,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from oddsmith.records import Floats
-from oddsmith.solvers.budget import Budget, Solution, is_rounding
-from oddsmith.solvers.line_search import first_stretch, line_search
+from oddsmith.solvers.budget import Budget, Solution, is_rounding, note_fall
+from oddsmith.solvers.line_search import first_stretch, last_step, line_search
 from oddsmith.solvers.objective import Hessian, Inverse, Objective, Point
 
 type _Pair = tuple[Floats, Floats, float]
 """A step, the change in the gradient over it, and their product."""
 
 _MEMORY = 20
+_LEAST_SCALE = 0.2  # one direction that the inverse misjudged must not shrink all the others
+_LEAST_RATIO = 1e-3  # of successive gaps; a rough Hessian does better only by luck
 
 
 def _direction(gradient: Floats, pairs: Sequence[_Pair], inverse: Inverse, *, stale: bool) -> Floats:
@@ -25,7 +27,7 @@ def _direction(gradient: Floats, pairs: Sequence[_Pair], inverse: Inverse, *, st
     if stale and pairs:
         _, change, product = pairs[-1]
         vector, solved_change = inverse.solve(np.array([vector, change]))
-        vector *= product / (change @ solved_change)
+        vector *= max(product / (change @ solved_change), _LEAST_SCALE)
     else:
         vector = inverse.solve(vector)
     for (step, change, product), share in zip(pairs, reversed(shares), strict=True):
@@ -50,14 +52,17 @@ def lbfgs(
         step = _direction(point.gradient, pairs, inverse, stale=point.inverse is None)
         gap = -float(point.gradient @ step) / 2
         gaps.append(abs(gap))
-        if budget.reached(gaps, point):
-            return Solution(point.parameters + step, len(gaps), True, point, information)
+        reached = budget.reached(gaps, point, step, 0 if hessian.exact else _LEAST_RATIO)
+        # After many steps on one measurement, a direction that it makes too stiff could hide what is left.
+        doubted = reached and information is not None and age > 10 + hessian.passes / 2
+        if reached and not doubted:
+            return Solution(last_step(objective, point, step), len(gaps), True, point, information)
 
         if len(gaps) == 1:
             step *= first_stretch(gap, point)
         fallen = measured_loss - point.loss
         left_behind = fallen > hessian.tolerated_fall * abs(point.loss) and (gap < 0.1 * fallen or age > hessian.passes)
-        slow = age > 2 + hessian.finer().passes and gaps[-1] > 0.1**2 * gaps[-3]
+        slow = doubted or (age > 2 + hessian.finer().passes and gaps[-1] > 0.1**2 * gaps[-3])
         if slow or left_behind:
             hessian = hessian.finer() if slow else hessian.later()
         lower = line_search(objective, point, step, hessian if left_behind or slow else None) if gap > 0 else None
@@ -66,6 +71,10 @@ def lbfgs(
                 return Solution(point.parameters, len(gaps), is_rounding(gaps[-1], point), point)
             pairs.clear()
             continue
+        if note_fall(gaps, point.loss - lower.loss, point) and (whole := hessian.unsampled()) != hessian:
+            # A sample that misses a rare column makes steps overshoot.
+            hessian, slow = whole, True
+            lower = objective.at(lower.parameters, hessian)
         step, change = lower.parameters - point.parameters, lower.gradient - point.gradient
         point, age = lower, age + 1
         if point.inverse is not None:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from oddsmith.records import Floats
+from oddsmith.solvers.budget import is_long
 from oddsmith.solvers.objective import Hessian, Objective, Point
 
 ROUNDING = 1e-11  # relative; losses closer than this cannot be told apart
@@ -24,6 +25,13 @@ def first_stretch(gap: float, point: Point) -> float:
     return 1 / (1 - 1.3 * gap / point.loss) if suits and is_null else 1.0
 
 
+def last_step(objective: Objective, start: Point, step: Floats) -> Floats:
+    """Where a solver ends. A short step is taken on trust, and a long one only if the loss does not rise."""
+    end = start.parameters + step
+    rises = is_long(step) and not objective.at(end).loss <= start.loss + ROUNDING * abs(start.loss) + start.noise
+    return start.parameters if rises else end
+
+
 def line_search(objective: Objective, start: Point, step: Floats, hessian: Hessian | None) -> Point | None:
     """A lower point along the step, the whole of it if that will do; None if there is none.
 
@@ -40,6 +48,9 @@ def line_search(objective: Objective, start: Point, step: Floats, hessian: Hessi
         # The lowest point of a parabola through what is known, within safe bounds.
         excess = trial.loss - start.loss - slope
         share = min(max(-slope / (2 * excess), 0.1), 0.5) if excess > 0 else 0.1
+        if 0 < 10 * start.loss < trial.loss and (rise := float(trial.gradient @ step)) > 0:
+            # Far out, the loss is a straight line, which shows where the climb begins.
+            share = min(share, max((1 - excess / (rise - slope)) / 2, 1e-8))
         step, slope = share * step, share * slope
         trial = objective.at(start.parameters + step)
         if _acceptable(start, trial, step):

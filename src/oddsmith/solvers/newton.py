@@ -1,8 +1,8 @@
 """Newton's method."""
 
 from oddsmith.records import Floats
-from oddsmith.solvers.budget import Budget, Solution, is_rounding
-from oddsmith.solvers.line_search import first_stretch, line_search
+from oddsmith.solvers.budget import Budget, Solution, is_rounding, note_fall
+from oddsmith.solvers.line_search import first_stretch, last_step, line_search
 from oddsmith.solvers.objective import Hessian, Objective
 
 
@@ -15,11 +15,12 @@ def newton(objective: Objective, start: Floats, hessian: Hessian, budget: Budget
             budget.watch(point)
         step = -point.inverse.solve(point.gradient)
         gaps.append(-float(point.gradient @ step) / 2)
-        if budget.reached(gaps, point):
-            return Solution(point.parameters + step, len(gaps), True, point)
+        if budget.reached(gaps, point, step):
+            return Solution(last_step(objective, point, step), len(gaps), True, point)
         if len(gaps) == 1:
             step *= first_stretch(gaps[0], point)
         if (lower := line_search(objective, point, step, hessian)) is None:
             return Solution(point.parameters, len(gaps), is_rounding(gaps[-1], point), point)
+        note_fall(gaps, point.loss - lower.loss, point)
         point = lower
     return Solution(point.parameters, len(gaps), False, point)

@@ -65,6 +65,10 @@ class Hessian(ABC):
         """A better and dearer measurement, where there is one."""
         return self
 
+    def unsampled(self) -> Hessian:
+        """The same measurement, from every row."""
+        return self
+
     def later(self) -> Hessian:
         """The measurement to take next, nearer the optimum."""
         return self

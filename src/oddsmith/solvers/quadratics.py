@@ -70,29 +70,37 @@ class OnGram:
             net.balance(target)
             if not settled or (self.thorough and fall < 10 * enough):
                 self._solve_on_support(target, slope, net)
+                settled = settled and not ((target == 0) & (abs(slope) > net.l1 * (1 + 1e-4)) & (net.l1 > 0)).any()
             if settled:
                 break
         return target, float((slope - gradient) @ (target - start))
 
     def _solve_on_support(self, target: Floats, slope: Floats, net: Net) -> None:
-        """Newton steps with the signs held, each ending where a coefficient first reaches zero."""
-        for _ in range(5):
-            support = np.flatnonzero((target != 0) | (net.l1 == 0))
-            values, rows = target[support], self.hessian[support].astype(float)
-            pull = slope[support] + net.l1[support] * np.sign(values) + net.l2[support] * values
-            curvature = rows[:, support] + np.diag(net.l2[support])
-            step = -Cholesky(curvature).solve(pull)
-            bend = float(step @ curvature @ step)
-            if not bend > 0:
-                return
-            length = min(1, -float(pull @ step) / bend)
-            crossing = (net.l1[support] > 0) & (values * (values + length * step) < 0)
+        """Newton steps with the signs held. Each ends where a coefficient reaches zero, which then stays there."""
+        support = np.flatnonzero((target != 0) | (net.l1 == 0))
+        values, rows, l1 = target[support], self.hessian[support].astype(float), net.l1[support]
+        pull = slope[support] + l1 * np.sign(values) + net.l2[support] * values
+        curvature = rows[:, support] + np.diag(net.l2[support])
+        root, zeroed = Cholesky(curvature).root, np.zeros(len(support), bool)
+        for _ in support:
+            step = np.where(zeroed, 0, -(root @ pull) @ root)
+            change = curvature @ step
+            if not (promised := -float(pull @ step)) > 0:
+                break
+            # Between two copies of a column there is no bend, and the step goes on until one of them is zero.
+            length = promised / max(float(step @ change), promised)
+            crossing = (l1 > 0) & (values * (values + length * step) < 0)
             reach = np.where(crossing, values / np.where(crossing, -step, 1), length)
-            moved = np.where(crossing & (reach == reach.min()), 0, values + reach.min() * step)
-            target[support] = moved
-            slope += (moved - values) @ rows
-            if not crossing.any():
-                return
+            first = reach.argmin()
+            values, pull = values + reach[first] * step, pull + reach[first] * change
+            if not crossing[first]:
+                break
+            # Holding a coefficient projects its column out of the inverse's root.
+            values[first], zeroed[first] = 0, True
+            normal = root[:, first] / np.linalg.norm(root[:, first])
+            root -= np.outer(normal, normal @ root)
+        slope += (values - target[support]) @ rows
+        target[support] = values
 
 
 class OnColumns:
