@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import copy_context
 from functools import cache
@@ -109,6 +109,13 @@ def parallel_map[T, R](function: Callable[[T], R], items: Iterable[T]) -> list[R
             if not other.cancel():
                 other.result()
     return results
+
+
+def in_rounds[T, R](function: Callable[[T], R], items: Sequence[T], *, together: bool) -> list[R]:
+    """A few long jobs, `together` while there is one for each thread; the rest in turn, with every thread each."""
+    with serial_blas() as threads:
+        shared = len(items) - len(items) % threads if together else 0
+        return [*parallel_map(function, items[:shared]), *map(function, items[shared:])]
 
 
 def _take(waiting: list[int]) -> int | None:

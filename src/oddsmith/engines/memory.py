@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from functools import cached_property
 
+import numpy as np
+
 from oddsmith.engines.base import Engine
 from oddsmith.families import Block
 from oddsmith.parallel import parallel_map
@@ -34,7 +36,12 @@ class InMemory(Engine):
         if X.is_dense:
             most = min(most, self.rows // (8 * X.shape[1]))
         count = min(X.stored // _LEAST_ENTRIES, max(most, 2), _MOST_BLOCKS)
-        return self.pilot.split(-(-self.rows // (1 << count.bit_length() - 1)))
+        count = 1 << count.bit_length() - 1
+        if X.is_dense or self.pilot.weights is None:
+            return self.pilot.split(-(-self.rows // count))
+        # Sparse loops skip rows of no weight, such as a fold's held-out ones.
+        live = np.flatnonzero(self.pilot.weights)
+        return self.pilot.cut(sorted({0, *live[:: len(live) // count + 1][1:].tolist()}))
 
     def collect[R](self, function: Callable[[Block], R]) -> list[R]:
         return parallel_map(function, self.blocks)

@@ -16,6 +16,7 @@ from oddsmith.estimation.tuning import FOLDS, reweighted
 from oddsmith.estimators.path import checked_alphas
 from oddsmith.estimators.scoring import LOG_LOSS, Judge, fold_weights
 from oddsmith.estimators.shared import Shared, is_given
+from oddsmith.parallel import in_rounds
 from oddsmith.records import Floats, Integers
 
 _MOST_WIDENINGS = 8
@@ -50,14 +51,20 @@ class _Search:
     def over(self, alphas: Floats, starts: Floats | None = None) -> _Grid:
         problem, shape = self.judge.problem, (len(self.folds), len(self.l1_ratios), len(alphas))
         grid = _Grid(alphas, np.empty(shape), np.empty((*shape, problem.likelihood.size)), np.empty(shape, np.int32))
-        for fold, (training, held) in enumerate(self.folds):
-            likelihood = reweighted(problem.likelihood, fold_weights(self.judge.inputs, training))
+
+        def solve_fold(fold: int) -> None:
+            likelihood = reweighted(problem.likelihood, fold_weights(self.judge.inputs, self.folds[fold][0]))
             for index, ratio in enumerate(self.l1_ratios):
                 start = None if starts is None else starts[fold, index]
                 for place, solution in problem.path(alphas, ratio, self.effort, start, likelihood):
                     grid.parameters[fold, index, place] = solution.parameters
                     grid.iterations[fold, index, place] = solution.iterations
-                grid.scores[fold, index] = self.judge.scores(grid.parameters[fold, index], held)
+
+        # Sparse passes are too short to share out well, and a ridge's need little memory.
+        together = not (problem.likelihood.engine.pilot.X.is_dense or self.l1_ratios.any())
+        in_rounds(solve_fold, range(len(self.folds)), together=together)
+        for fold, index in np.ndindex(shape[:2]):
+            grid.scores[fold, index] = self.judge.scores(grid.parameters[fold, index], self.folds[fold][1])
         return grid
 
     def widened(self, grid: _Grid) -> _Grid:

@@ -69,7 +69,10 @@ class Block:
         """Pieces of about this many rows, which share this block's memory and never divide a stratum."""
         if len(self) <= rows:
             return [self]
-        cuts = [span.start for span in spans(len(self), rows)]
+        return self.cut([span.start for span in spans(len(self), rows)])
+
+    def cut(self, cuts: list[int]) -> list[Block]:
+        """The pieces that start at these rows, or at the start of their strata."""
         if self.strata is not None:
             starts = self.stratum_starts
             cuts = sorted(set(starts[np.searchsorted(starts, cuts, "right") - 1].tolist()))

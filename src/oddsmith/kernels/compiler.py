@@ -7,7 +7,8 @@ from functools import cache, update_wrapper
 from typing import Any
 
 lazy import numba
-lazy from numba.extending import overload
+lazy from llvmlite import ir
+lazy from numba.extending import intrinsic, overload
 
 from oddsmith.records import Floats
 
@@ -20,6 +21,19 @@ def add_multiple(target: Floats, factor: float, row: Floats) -> None:
     target += factor * row
 
 
+def prefetch(array: Floats, index: Any) -> None:
+    """Where compiled, start to bring this entry into the cache. It is a hint, so no index can fault."""
+
+
+def _prefetch_instruction(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+    pointer, number = ir.IntType(8).as_pointer(), ir.IntType(32)
+    kind = ir.FunctionType(ir.VoidType(), [pointer, number, number, number])
+    address = builder.bitcast(builder.gep(data, [arguments[1]]), pointer)
+    # To be read, kept in every level of the cache, as data.
+    builder.call(builder.module.declare_intrinsic("llvm.prefetch", fnty=kind), [address, *map(number, (0, 3, 1))])
+
+
 @cache
 def _register_helpers() -> None:
     def loop(target, factor, row):  # type: ignore[no-untyped-def]  # Numba compares the two signatures
@@ -27,6 +41,8 @@ def _register_helpers() -> None:
             target[i] += factor * row[i]
 
     overload(add_multiple)(lambda target, factor, row: loop)
+    hint = intrinsic(lambda context, array, index: (numba.void(array, numba.uint64), _prefetch_instruction))
+    overload(prefetch)(lambda array, index: lambda array, index: hint(array, index))  # noqa: PLW0108
 
 
 class Kernel[**P, R]:

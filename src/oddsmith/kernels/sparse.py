@@ -1,56 +1,70 @@
-"""Products with a matrix in compressed rows. Indices are unsigned, which spares a test for negative ones."""
+"""Products with a matrix in compressed rows. Indices are unsigned, which spares a test for negative ones.
 
-from oddsmith.kernels.compiler import kernel
+A vector with an entry per column outgrows the cache, so the loops ask for its entries well before they are needed.
+"""
+
+import numpy as np
+
+from oddsmith.kernels.compiler import kernel, prefetch
 from oddsmith.records import Floats, Integers
+
+_AHEAD, _ONE, _TWO = np.uint64(96), np.uint64(1), np.uint64(2)
 
 
 @kernel
 def times(starts: Integers, columns: Integers, values: Floats, vector: Floats, out: Floats) -> None:
+    last = np.uint64(len(columns) - 1)
     for i in range(len(out)):
         total = 0.0
         for k in range(starts[i], starts[i + 1]):
+            prefetch(vector, columns[min(k + _AHEAD, last)])
             total += values[k] * vector[columns[k]]
         out[i] = total
 
 
 @kernel
 def transposed_times(starts: Integers, columns: Integers, values: Floats, vector: Floats, out: Floats) -> None:
+    last = np.uint64(len(columns) - 1)
     for i in range(len(vector)):
         factor = vector[i]
-        if factor != 0:
-            for k in range(starts[i], starts[i + 1]):
-                out[columns[k]] += values[k] * factor
+        if factor == 0:
+            continue
+        for k in range(starts[i], starts[i + 1]):
+            prefetch(out, columns[min(k + _AHEAD, last)])
+            out[columns[k]] += values[k] * factor
 
 
 @kernel
-def gram_times(
-    starts: Integers, columns: Integers, values: Floats, weights: Floats, vector: Floats, rows: Floats, out: Floats
-) -> None:
-    """rows = weights * (rows + X @ vector) and out += X.T @ rows, reading each row of X once."""
+def gram_times(starts: Integers, columns: Integers, values: Floats, weights: Floats, rows: Floats, pairs: Floats) -> None:
+    """rows = weights * (rows + X @ v) and out += X.T @ rows, with v and out side by side in `pairs`."""
+    last = np.uint64(len(columns) - 1)
     for i in range(len(rows)):
         if weights[i] == 0:
             rows[i] = 0
             continue
         total = rows[i]
         for k in range(starts[i], starts[i + 1]):
-            total += values[k] * vector[columns[k]]
+            prefetch(pairs, _TWO * columns[min(k + _AHEAD, last)])
+            total += values[k] * pairs[_TWO * columns[k]]
         total *= weights[i]
         rows[i] = total
         for k in range(starts[i], starts[i + 1]):
-            out[columns[k]] += values[k] * total
+            pairs[_TWO * columns[k] + _ONE] += values[k] * total
 
 
 @kernel
 def moments(starts: Integers, columns: Integers, values: Floats, weights: Floats, out: Floats) -> None:
     """Each column's weighted sum and sum of squares, side by side."""
+    last = np.uint64(len(columns) - 1)
     for i in range(len(weights)):
         weight = weights[i]
         if weight == 0:
             continue
         for k in range(starts[i], starts[i + 1]):
-            term = values[k] * weight
-            out[columns[k], 0] += term
-            out[columns[k], 1] += term * values[k]
+            prefetch(out, _TWO * columns[min(k + _AHEAD, last)])
+            place, value = _TWO * columns[k], values[k]
+            out[place] += value * weight
+            out[place + _ONE] += value * value * weight
 
 
 @kernel

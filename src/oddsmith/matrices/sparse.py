@@ -52,7 +52,8 @@ class Sparse(Matrix):
     def _each(self, loop: Any, vectors: Floats, length: int) -> Floats:
         result = np.zeros((*vectors.shape[:-1], length))
         for vector, out in zip(np.atleast_2d(vectors), np.atleast_2d(result), strict=True):
-            loop(*self._arrays, np.ascontiguousarray(vector), out)
+            if vector.any():
+                loop(*self._arrays, np.ascontiguousarray(vector), out)
         return result
 
     def times(self, vectors: Floats) -> Floats:
@@ -62,9 +63,10 @@ class Sparse(Matrix):
         return self._each(loops.transposed_times, vectors, self.shape[1])
 
     def gram_times(self, weights: Floats, vector: Floats, shift: Floats) -> tuple[Floats, Floats]:
-        result = np.zeros(self.shape[1], vector.dtype)
-        loops.gram_times(*self._arrays, weights, np.ascontiguousarray(vector), shift, result)
-        return result, shift
+        # Each sum lies in the cache line that its column's factor has just brought in.
+        pairs = vector.astype(complex).view(float)
+        loops.gram_times(*self._arrays, weights, shift, pairs)
+        return pairs[1::2], shift
 
     def gram(self, weights: Floats, precision: Precision = np.float64) -> Floats:
         half = np.zeros((self.shape[1], self.shape[1]))
@@ -72,9 +74,9 @@ class Sparse(Matrix):
         return half + half.T
 
     def moments(self, weights: Floats) -> Floats:
-        sums = np.zeros((self.shape[1], 2))
+        sums = np.zeros(2 * self.shape[1])
         loops.moments(*self._arrays, np.ascontiguousarray(weights), sums)
-        return sums.T
+        return sums.reshape(-1, 2).T
 
     def rows(self, which: slice | Integers) -> Sparse:
         if not isinstance(which, slice):

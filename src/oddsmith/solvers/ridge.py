@@ -48,6 +48,8 @@ def ridge_path(
             solution = lbfgs(ridged, hessian.complete(first, measured[1:], ridged), hessian, budget)
         else:
             solution = minimise(ridged, _foreseen(ridged, trail, strength) if trail else start, budget)
+        # The inverse's arrays would otherwise stay alive through the next solve.
+        solution = replace(solution, last=replace(solution.last, inverse=None))
         trail.append((strength, solution.parameters))
         measured = None if solution.information is None else (solution.last, solution.information)
         yield solution
