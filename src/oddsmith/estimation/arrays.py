@@ -21,7 +21,7 @@ from oddsmith.solvers.hessians import PerClass
 
 DEFAULT_TOL = 1e-4
 _TINY = 10_000  # rows x parameters, where full accuracy costs microseconds
-_MANY_COLUMNS = 10_000
+_MANY_COEFFICIENTS = 10_000
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class ArrayProblem:
             gap = 1e-18
         elif effort.path:
             gap = 1e-5
-        elif isinstance(X, Sparse) and X.shape[1] > _MANY_COLUMNS:
+        elif isinstance(X, Sparse) and likelihood.size > _MANY_COEFFICIENTS:
             gap = 1e-6
         else:
             gap = (

@@ -8,12 +8,19 @@ from typing import Any
 
 lazy import numba
 lazy from llvmlite import ir
-lazy from numba.extending import intrinsic, overload
+lazy from numba.extending import intrinsic, overload, register_jitable
 
 from oddsmith.records import Floats
 
 _PATIENCE = 0.15  # seconds of interpretation, about what loading Numba costs
 _lock = threading.Lock()
+_waiting_helpers: list[Callable[..., Any]] = []
+
+
+def helper[F: Callable[..., Any]](function: F) -> F:
+    """A plain function that kernels may call."""
+    _waiting_helpers.append(function)
+    return function
 
 
 def add_multiple(target: Floats, factor: float, row: Floats) -> None:
@@ -35,14 +42,14 @@ def _prefetch_instruction(context: Any, builder: Any, signature: Any, arguments:
 
 
 @cache
-def _register_helpers() -> None:
+def _register_overloads() -> None:
     def loop(target, factor, row):  # type: ignore[no-untyped-def]  # Numba compares the two signatures
         for i in range(len(target)):
             target[i] += factor * row[i]
 
     overload(add_multiple)(lambda target, factor, row: loop)
     hint = intrinsic(lambda context, array, index: (numba.void(array, numba.uint64), _prefetch_instruction))
-    overload(prefetch)(lambda array, index: lambda array, index: hint(array, index))  # noqa: PLW0108
+    overload(prefetch)(lambda array, index: lambda array, index: hint(array, index))  # type: ignore[call-arg]
 
 
 class Kernel[**P, R]:
@@ -68,7 +75,9 @@ class Kernel[**P, R]:
     def compiled(self) -> Callable[P, R]:
         if self._compiled is None:
             with _lock:
-                _register_helpers()
+                _register_overloads()
+                while _waiting_helpers:
+                    register_jitable(_waiting_helpers.pop())
                 try:
                     self._compiled = numba.njit(cache=True, **self._options)(self._function)
                 except RuntimeError:  # no folder that Numba could use for its cache is writable

@@ -35,7 +35,9 @@ def transposed_times(starts: Integers, columns: Integers, values: Floats, vector
 
 
 @kernel
-def gram_times(starts: Integers, columns: Integers, values: Floats, weights: Floats, rows: Floats, pairs: Floats) -> None:
+def gram_times(
+    starts: Integers, columns: Integers, values: Floats, weights: Floats, rows: Floats, pairs: Floats
+) -> None:
     """rows = weights * (rows + X @ v) and out += X.T @ rows, with v and out side by side in `pairs`."""
     last = np.uint64(len(columns) - 1)
     for i in range(len(rows)):
@@ -64,7 +66,7 @@ def moments(starts: Integers, columns: Integers, values: Floats, weights: Floats
             prefetch(out, _TWO * columns[min(k + _AHEAD, last)])
             place, value = _TWO * columns[k], values[k]
             out[place] += value * weight
-            out[place + _ONE] += value * value * weight
+            out[place + _ONE] += value * weight * value
 
 
 @kernel

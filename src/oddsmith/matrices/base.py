@@ -69,7 +69,8 @@ class Matrix(ABC):
     def write_to(self, out: Floats) -> None:
         out[:] = self.to_dense()
 
-    def to_compressed_columns(self) -> csc_array[np.float64]:
+    def to_compressed_columns(self, precision: Precision = np.float64) -> csc_array[Any]:
+        """A copy with at least the given precision."""
         return csc_array(np.asarray(self.to_dense(), np.float64))
 
     @property

@@ -93,5 +93,5 @@ class Categorical(Matrix):
         dense[places] = values
         return dense
 
-    def to_compressed_columns(self) -> csc_array[np.float64]:
+    def to_compressed_columns(self, precision: Precision = np.float64) -> csc_array[np.float64]:
         return csc_array(self._entries(), shape=self.shape, dtype=np.float64)

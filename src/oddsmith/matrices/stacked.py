@@ -193,8 +193,8 @@ class Stacked(Matrix):
                 dense[:, place] = part.to_dense()
         return dense
 
-    def to_compressed_columns(self) -> csc_array[np.float64]:
-        joined = csc_array(hstack([part.to_compressed_columns() for part, _ in self.placed], format="csc"))
+    def to_compressed_columns(self, precision: Precision = np.float64) -> csc_array[np.float64]:
+        joined = csc_array(hstack([part.to_compressed_columns(precision) for part, _ in self.placed], format="csc"))
         order = np.argsort(np.concatenate([np.arange(self.shape[1])[place] for _, place in self.placed]))
         return joined if (np.diff(order) > 0).all() else joined[:, order]
 

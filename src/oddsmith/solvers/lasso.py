@@ -8,6 +8,7 @@ import numpy as np
 
 from oddsmith.records import Floats, Integers, Mask
 from oddsmith.solvers.budget import Budget, Solution
+from oddsmith.solvers.columns import suits_columns
 from oddsmith.solvers.objective import Likelihood
 from oddsmith.solvers.proximal import Descent, ProximalNewton
 from oddsmith.solvers.quadratics import Net
@@ -43,9 +44,11 @@ def _working_set(likelihood: Likelihood, used: Mask, pressure: Floats) -> tuple[
     width, rows = likelihood.width, likelihood.engine.rows
     used = used | np.isinf(pressure)
     waiting = np.flatnonzero(~used & (pressure > _NEARLY))
-    room = (
-        max(int(used.sum()), 100) if likelihood.engine.pilot.X.is_dense else max(4 * int(used.sum()), rows // 20, 100)
-    )
+    count, dense = int(used.sum()), likelihood.engine.pilot.X.is_dense
+    # Sweeps of sparse columns choose among them as they go, which spares a second copy.
+    if not dense and suits_columns(likelihood, count + len(waiting)):
+        return np.arange(width), True
+    room = max(count, 100) if dense else max(4 * count, rows // 20, 100)
     complete = True
     if len(waiting) > room:
         order = np.argpartition(-pressure[waiting], room)

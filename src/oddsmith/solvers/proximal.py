@@ -9,10 +9,11 @@ from oddsmith.parallel import parallel_map
 from oddsmith.records import Floats
 from oddsmith.solvers.budget import Budget, is_long, is_rounding, note_fall
 from oddsmith.solvers.choice import whole_hessian
+from oddsmith.solvers.columns import OnColumns, suits_columns
 from oddsmith.solvers.hessians import EXACT
 from oddsmith.solvers.line_search import ROUNDING
 from oddsmith.solvers.objective import Likelihood, Point
-from oddsmith.solvers.quadratics import Net, OnColumns, OnGram, Quadratic
+from oddsmith.solvers.quadratics import Net, OnGram, Quadratic
 
 _LEAST_RATIO = 0.2  # the first steps clear what is easy, so their pace promises too much
 _FIRST_DAMPING = 1e-3  # of the null model's Hessian, scaled down as the loss has been
@@ -92,22 +93,12 @@ class Descent:
         return len(self.gaps) > 1 and self.gaps[-1] > 0.1 * self.gaps[-2]
 
 
-def _on_columns(likelihood: Likelihood) -> bool:
-    """Whether sweeping the columns beats forming their Gram matrix."""
-    X, family = likelihood.engine.pilot.X, likelihood.family
-    if not likelihood.engine.in_memory or family.absorbs_intercept:
-        return False
-    return likelihood.size > 4000 or (
-        likelihood.size > 1000 and likelihood.size**2 > X.stored * family.predictors / 4 and not X.is_dense
-    )
-
-
 class ProximalNewton:
     """Solves on one set of columns. Its Hessian lasts from one call to the next, until steps get slow."""
 
     def __init__(self, likelihood: Likelihood) -> None:
         self._likelihood = likelihood
-        self._columns = OnColumns(likelihood) if _on_columns(likelihood) else None
+        self._columns = OnColumns(likelihood) if suits_columns(likelihood, likelihood.width) else None
         self._hessian = whole_hessian(likelihood)
         self._model: Quadratic | None = None
         self._measured_loss = np.inf
@@ -138,7 +129,7 @@ class ProximalNewton:
             moved = [descent for descent, *at in zip(pending, losses, gradients, strict=True) if descent.receive(*at)]
             if all(descent.converged for descent in pending):
                 return
-            if len(moved) < sum(not descent.converged for descent in pending) and not self._columns:
+            if len(moved) < sum(not descent.converged for descent in pending):
                 if self._retry(pending):
                     continue
                 if any(descent.gaps[-1] > 1e-8 * descent.loss for descent in pending):
@@ -170,7 +161,7 @@ class ProximalNewton:
 
     def _retry(self, pending: list[Descent]) -> bool:
         """A sample that misses a rare column makes steps overshoot. Go back, and measure on every row."""
-        if self._hessian == self._hessian.unsampled():
+        if self._columns or self._hessian == self._hessian.unsampled():
             return False
         self._hessian, self._measured_loss = self._hessian.unsampled(), np.inf
         for descent in pending:
@@ -185,10 +176,9 @@ class ProximalNewton:
         return np.asarray(information / float(loss[0]))
 
     def _renewed(self, parameters: Floats, sums: list[Floats], budget: Budget) -> Quadratic:
+        damping = float(self._damping * self._measured_loss)
         if self._columns is None:
-            hessian = sums[0]
-            if self._damping:
-                hessian = hessian + float(self._damping * self._measured_loss) * self._null_information
+            hessian = sums[0] + damping * self._null_information if damping else sums[0]
             return OnGram(hessian, thorough=budget.relative < 1e-6)
-        self._columns.centre_on(parameters)
+        self._columns.centre_on(parameters, damping)
         return self._columns

@@ -6,11 +6,9 @@ from typing import Protocol
 
 import numpy as np
 
-from oddsmith.kernels.descent import descend_gram, sweep_columns
+from oddsmith.kernels.descent import descend_gram
 from oddsmith.linalg import Cholesky
 from oddsmith.records import Floats, Integers
-from oddsmith.solvers.conjugate import curvature_at
-from oddsmith.solvers.objective import Likelihood
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,55 +99,3 @@ class OnGram:
             root -= np.outer(normal, normal @ root)
         slope += (values - target[support]) @ rows
         target[support] = values
-
-
-class OnColumns:
-    """Coordinate descent on the columns themselves, for more of them than a Gram matrix could hold."""
-
-    def __init__(self, likelihood: Likelihood) -> None:
-        self._likelihood = likelihood
-        columns = likelihood.engine.pilot.X.to_compressed_columns()
-        starts, rows = columns.indptr, columns.indices
-        self._arrays = starts.view(f"u{starts.itemsize}"), rows.view(f"u{rows.itemsize}"), columns.data
-
-    def centre_on(self, parameters: Floats) -> None:
-        likelihood = self._likelihood
-        self._curvature = curvature_at(likelihood.family, parameters, likelihood.engine.pilot)
-        self._weights = np.ascontiguousarray(self._curvature.weights)
-        moments = np.array([likelihood.engine.pilot.X.moments(weights) for weights in self._weights])
-        sums, squares = moments[:, 0], moments[:, 1]
-        self._totals = np.maximum(self._weights.sum(axis=1), 1e-300)
-        self._means = sums / self._totals[:, None] if likelihood.intercept else np.zeros_like(sums)
-        self._squares = np.maximum(squares - self._means * sums, 1e-12 * squares)
-
-    def minimise(self, start: Floats, gradient: Floats, net: Net, enough: float) -> tuple[Floats, float]:
-        likelihood, family = self._likelihood, self._likelihood.family
-        X, first = likelihood.engine.pilot.X, int(likelihood.intercept)
-        target = start.copy()
-        before, after, slopes, l1, l2 = (family.split(v)[0] for v in (start, target, gradient, net.l1, net.l2))
-        moves, shifts = np.zeros_like(self._weights), np.zeros_like(self._weights)
-        order = np.random.default_rng(0)
-        fallen, everything = 0.0, True
-        for _ in range(1000):
-            fall = 0.0
-            for k, weights in enumerate(self._weights):
-                visited = np.arange(first, X.shape[1]) if everything else first + np.flatnonzero(after[k, first:])
-                own_fall, intercept_slope = sweep_columns(
-                    *self._arrays, order.permutation(visited), weights, self._means[k], self._squares[k],
-                    slopes[k], l1[k], l2[k], after[k], shifts[k], slopes[k, 0] + shifts[k].sum(), self._totals[k],
-                )  # fmt: skip
-                fall += own_fall
-                if first:
-                    after[k, 0] -= intercept_slope / self._totals[k]
-                    shifts[k] -= intercept_slope / self._totals[k] * weights
-                if len(moves) > 1:
-                    moves[k] = X.times(after[k] - before[k])
-                    shifts = self._curvature.bend(moves, np.zeros(0))[0]
-            fallen += fall
-            settled = fall <= max(enough / 10, 0.01 * fallen)
-            if settled and (everything or fall > enough / 10):
-                break
-            everything = settled
-        bend = float(np.vdot(shifts, X.times(after - before)))
-        net.balance(target)
-        return target, bend
