@@ -5,6 +5,7 @@ import numpy as np
 from oddsmith.records import Floats, Mask
 
 _LEAF = 64
+_NARROW = 40  # columns
 _LONG = 50_000  # cells
 _UNPACKED = 900_000  # multiplications; OpenBLAS has quicker kernels for products of up to a million
 GIL_OUTPUTS = 501
@@ -13,7 +14,7 @@ GIL_OUTPUTS = 501
 
 def _pieces(vectors: Floats, rows: Floats) -> int:
     """Into how many runs of rows to cut a product with several vectors, so that BLAS need not repack them."""
-    several = vectors.ndim > 1 and len(vectors) > 2 and rows.flags.c_contiguous
+    several = vectors.ndim > 1 and len(vectors) > 2 and (rows.flags.c_contiguous or len(vectors) == rows.shape[1])
     pieces = -(-len(vectors) * rows.size // _UNPACKED) if several else 1
     return pieces if len(rows) >= 48 * pieces else 1
 
@@ -42,6 +43,16 @@ def contract(vectors: Floats, rows: Floats) -> Floats:
     left = stacked[:, :end].reshape(len(stacked), pieces, -1).swapaxes(0, 1)
     total = (left @ rows[:end].reshape(pieces, -1, rows.shape[1])).sum(axis=0) + stacked[:, end:] @ rows[end:]
     return np.asarray(total).reshape(*vectors.shape[:-1], -1)
+
+
+def weighted_gram(rows: Floats, weights: Floats, *, scratch: bool) -> Floats:
+    """rows.T @ diag(weights) @ rows in the rows' own precision. They are overwritten if they are `scratch`."""
+    if rows.shape[1] <= _NARROW and rows.dtype == np.float64 and rows.size >= _LONG:
+        # Twice the arithmetic, but BLAS is over twice as quick at it.
+        product = contract(rows.T * weights, rows)
+        return np.asarray((product + product.T) / 2)
+    weighted = np.multiply(rows, np.sqrt(weights).astype(rows.dtype)[:, None], out=rows if scratch else None)
+    return np.asarray(np.dot(weighted.T, weighted))
 
 
 class Cholesky:

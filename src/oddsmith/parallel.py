@@ -12,6 +12,8 @@ lazy from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 lazy from threadpoolctl import OpenBLASController, ThreadpoolController
 
+_LARGEST_KEPT = 30 << 20  # bytes; glibc learns from blocks of up to 32 MiB
+
 
 class _Cores:
     """What the fits of one process share: the pool, and the caller's BLAS setting to restore."""
@@ -74,9 +76,19 @@ def serial_blas() -> Iterator[int]:
                 _set_blas(_cores.saved)
 
 
+@cache
+def _keep_freed_pages() -> None:
+    """Spare each temporary array its page faults, at no cost in memory now.
+
+    glibc hands freed memory back to the system until it has seen a larger block freed; see mallopt(3).
+    """
+    np.empty(_LARGEST_KEPT, np.uint8)
+
+
 @contextmanager
 def solving() -> Iterator[None]:
     """The setting of every solve: BLAS on one thread, and no warning of the overflow that a line search expects."""
+    _keep_freed_pages()
     with serial_blas(), np.errstate(all="ignore"):
         yield
 

@@ -20,6 +20,8 @@ class InMemory(Engine):
         self.rows = len(block)
         if class_totals is not None:
             self.class_totals = class_totals
+        elif self.rows < _LEAST_ENTRIES:
+            self.class_totals = np.bincount(block.y, block.weights).astype(float)
 
     @property
     def in_memory(self) -> bool:

@@ -14,6 +14,7 @@ from oddsmith.solvers.objective import Watcher
 
 _NEAR = 1e-11  # in rows' weights; any nearer, and the information of a separated direction drowns in rounding
 _SETTLED = 2e-8  # a last step's length in standard errors of a single row
+_LEFT = 1e-9  # the error that Firth's last step may leave, in the same units
 _MOST_STEPS = 200
 
 
@@ -75,8 +76,7 @@ def climb(likelihood: Likelihood, start: Floats | None = None, watch: Watcher | 
 
 def climb_firth(likelihood: Likelihood, start: Floats, watch: Watcher | None = None) -> Solution:
     """Firth's estimate. The objective is not concave far from its peak, so start from a moderate point."""
-    weight = min(mean_weight(likelihood), 1)
-    budget = Budget(relative=1e-22, absolute=1e-18 * weight, steps=2000, watch=watch)
+    budget = Budget(absolute=_LEFT**2 * likelihood.engine.total_weight / 10, steps=2000, watch=watch)
     solution = lbfgs(Firth(likelihood), start, EXACT, budget)
     if not solution.converged or not np.isfinite(solution.last.loss):
         raise no_convergence()

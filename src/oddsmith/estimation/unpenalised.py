@@ -50,8 +50,10 @@ def _firth_start(problem: Problem, separation: Separation | None, start: Floats 
     if likelihood.engine.rows * likelihood.size**2 <= _SMALL:
         return null
     if separation is None:
-        near = minimise(likelihood, start, Budget(absolute=0.1, steps=8))
-        return near.parameters if near.converged else null
+        near = minimise(likelihood, start, Budget(absolute=1e-3, steps=12))
+        # With many rows, Firth's penalty shrinks the coefficients by about their number over the rows'.
+        shrinkage = min(0.6 * likelihood.size / near.loss, 0.1)
+        return near.parameters * (1 - shrinkage) if near.converged else null
     far = separation.far.parameters
     return far - (separation.axes @ (far - null)) @ separation.axes
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 lazy from scipy.sparse import csc_array
 
+from oddsmith.linalg import project
 from oddsmith.records import Floats, Integers, Mask
 
 type Precision = type[np.floating[Any]]
@@ -131,6 +132,6 @@ class Matrix(ABC):
         """x.T @ middle @ x for each row x."""
         result = np.empty(self.shape[0])
         for span in spans(self.shape[0], max(SCRATCH_CELLS // max(1, self.shape[1]), 512)):
-            tile = self.rows(span).to_dense().T
-            result[span] = np.einsum("ji,ji->i", middle @ tile, tile)
+            tile = self.rows(span).to_dense()
+            np.einsum("ji,ij->i", project(middle, tile), tile, out=result[span])
         return result

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from oddsmith.linalg import GIL_OUTPUTS, contract, project
+from oddsmith.linalg import GIL_OUTPUTS, contract, project, weighted_gram
 from oddsmith.matrices.base import SCRATCH_CELLS, TILE_CELLS, Matrix, Precision, spans, spread_rows
 from oddsmith.records import Floats, Integers, Mask
 
@@ -109,20 +109,14 @@ class Dense(Matrix):
         return (products - vectors.sum(axis=-1, keepdims=True) * self.units.centre) / self.units.scale
 
     def gram(self, weights: Floats, precision: Precision = np.float64) -> Floats:
-        roots = np.sqrt(weights).astype(precision, copy=False)[:, None]
-        if self.units is None and self.values.size <= SCRATCH_CELLS:
-            weighted = np.multiply(self.values, roots, dtype=precision)
-            return np.asarray(np.dot(weighted.T, weighted))
         units = self.units if self.units and not self.units.extreme else None
 
         def of_tile(span: slice, tile: Dense) -> Floats:
-            if units is None:
-                weighted = np.multiply(tile.to_dense(), roots[span], dtype=precision)
-            else:
-                weighted = units.centred(tile.values, precision)
-                weighted *= roots[span]
-            return np.asarray(np.dot(weighted.T, weighted))
+            rows = units.centred(tile.values, precision) if units else tile.to_dense().astype(precision, copy=False)
+            return weighted_gram(rows, weights[span], scratch=rows is not tile.values)
 
+        if self.units is None and self.values.size <= SCRATCH_CELLS:
+            return of_tile(slice(None), self)
         rows = max(SCRATCH_CELLS // max(1, self.shape[1]), min(8 * self.shape[1], 4096))
         result: Floats = reduce(operator.iadd, starmap(of_tile, self._tiles(rows)))
         if units is not None:
