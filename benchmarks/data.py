@@ -46,3 +46,25 @@ def objective(X, y, coefficients, intercepts, alpha=1.0, l1_ratio=0.0, weights=N
         losses = logsumexp(scores, axis=1) - scores[np.arange(len(y)), y]
     penalty = l1_ratio * abs(coefficients).sum() + (1 - l1_ratio) * (coefficients**2).sum() / 2
     return float((losses if weights is None else weights * losses).sum() + alpha * penalty)
+
+
+def sorted_by_outcome():
+    X, y = numbers(500_000, 30)
+    return X[np.argsort(y)], np.sort(y)
+
+
+def nearly_collinear():
+    X, y = numbers(200_000, 30, raw=False)
+    X[:, 15:] = X[:, :15] + 1e-3 * X[:, 15:]
+    return X, y
+
+
+def rare_levels():
+    X, y = numbers(200_000, 10)
+    codes = (60 * np.random.default_rng(1).random(len(y)) ** 0.12).astype(int)
+    return np.column_stack([X, np.eye(60)[codes]]), y
+
+
+def single_precision():
+    X, y = numbers(500_000, 60, raw=False)
+    return X.astype(np.float32), y

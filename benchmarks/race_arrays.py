@@ -9,7 +9,15 @@ from sklearn import linear_model
 from sklearn.metrics import log_loss
 
 import oddsmith
-from benchmarks.data import numbers, objective, words
+from benchmarks.data import (
+    nearly_collinear,
+    numbers,
+    objective,
+    rare_levels,
+    single_precision,
+    sorted_by_outcome,
+    words,
+)
 from benchmarks.harness import Race, race
 
 SMOOTH = ("newton-cholesky", "lbfgs", "newton-cg")
@@ -49,28 +57,6 @@ def at_equal_accuracy(X, y, solvers, gap=1e-8, weights=None, **penalty):
         arrived or {name: job for name, (job, _) in peers.items()},
         lambda ours, theirs: f"gaps {abs(value(ours) / best - 1):.0e} and {abs(value(theirs) / best - 1):.0e}",
     )
-
-
-def sorted_by_outcome():
-    X, y = numbers(500_000, 30)
-    return X[np.argsort(y)], np.sort(y)
-
-
-def nearly_collinear():
-    X, y = numbers(200_000, 30, raw=False)
-    X[:, 15:] = X[:, :15] + 1e-3 * X[:, 15:]
-    return X, y
-
-
-def rare_levels():
-    X, y = numbers(200_000, 10)
-    codes = (60 * np.random.default_rng(1).random(len(y)) ** 0.12).astype(int)
-    return np.column_stack([X, np.eye(60)[codes]]), y
-
-
-def single_precision():
-    X, y = numbers(500_000, 60, raw=False)
-    return X.astype(np.float32), y
 
 
 JOBS = {

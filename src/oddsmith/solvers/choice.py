@@ -70,15 +70,16 @@ def on_subsample(likelihood: Likelihood) -> tuple[Likelihood, Budget] | None:
     return replace(likelihood, engine=InMemory(sample), ridge=ridge), budget
 
 
-def first_guess(likelihood: Likelihood) -> Floats:
+def _first_guess(likelihood: Likelihood, budget: Budget) -> Floats:
     """The optimum of a smaller problem that is much like this one, where there is one."""
     if reduced := in_row_space(likelihood):
         smaller, back = reduced
-        return back(minimise(smaller, None, Budget(relative=1e-11, steps=100)).parameters)
+        return back(
+            minimise(smaller, None, Budget(budget.relative / 1000, budget.absolute / 1000, steps=100)).parameters
+        )
     if (found := on_subsample(likelihood)) is None:
         return likelihood.null()
-    pilot, budget = found
-    guess = minimise(pilot, None, budget)
+    guess = minimise(found[0], None, found[1])
     return guess.parameters if guess.converged else likelihood.null()
 
 
@@ -87,7 +88,7 @@ def minimise(likelihood: Likelihood, start: Floats | None, budget: Budget) -> So
     hessian = choose_hessian(likelihood, budget)
     rough = isinstance(hessian, PerClass) or (isinstance(hessian, Whole) and hessian.share is not None)
     return (lbfgs if rough else newton)(
-        likelihood, first_guess(likelihood) if start is None else start, hessian, budget
+        likelihood, _first_guess(likelihood, budget) if start is None else start, hessian, budget
     )
 
 

@@ -1,6 +1,7 @@
 """Work on a whole column of cells: tallies, kinds and conversions."""
 
 from collections.abc import Collection
+from functools import cache
 
 import numpy as np
 import polars as pl
@@ -15,26 +16,33 @@ from oddsmith.tables.table import Batch
 # Up to this many distinct cells, a Python loop costs less than setting Polars to work.
 FEW = 1_000
 MICROSECONDS_A_DAY = 86_400e6
+_DATES = frozenset({pl.Date, pl.Datetime})
 
 
 def holds_dates(cells: pl.Series) -> bool:
-    return isinstance(cells.dtype, pl.Date | pl.Datetime)
+    return type(cells.dtype) in _DATES
+
+
+@cache
+def _is_quantity(kind: type[pl.DataType]) -> bool:
+    return kind.is_numeric() or kind in (pl.Date, pl.Datetime, pl.Duration, pl.Null)
 
 
 def holds_quantities(cells: pl.Series) -> bool:
     """Whether Polars holds these cells as numbers, dates or durations."""
-    return cells.dtype.is_numeric() or isinstance(cells.dtype, pl.Date | pl.Datetime | pl.Duration | pl.Null)
+    return _is_quantity(type(cells.dtype))
 
 
 def as_floats(cells: pl.Series, options: ReadOptions) -> pl.Series:
     """Quantities as Float64, with dates in days and the user's marks as nulls. NaN and infinities stay."""
-    if isinstance(cells.dtype, pl.Datetime):
+    kind = type(cells.dtype)
+    if kind is pl.Datetime:
         return cells.dt.epoch("us") / MICROSECONDS_A_DAY
-    if isinstance(cells.dtype, pl.Duration):
+    if kind is pl.Duration:
         return cells.dt.total_microseconds() / MICROSECONDS_A_DAY
-    if isinstance(cells.dtype, pl.Date):
+    if kind is pl.Date:
         return cells.to_physical().cast(pl.Float64)
-    values = cells if cells.dtype == pl.Float64 else cells.cast(pl.Float64)
+    values = cells if kind is pl.Float64 else cells.cast(pl.Float64)
     return blank_out(values, options.missing_numbers)
 
 
@@ -66,11 +74,13 @@ def unpatterned(cells: pl.Series) -> pl.Series:
 def usable(batch: Batch, name: str) -> pl.Series:
     """A column of the batch, as quantities, booleans or text."""
     cells = unpatterned(batch.columns[name])
+    if holds_quantities(cells):
+        return cells
     if cells.dtype.is_nested() or isinstance(cells.dtype, pl.Object | pl.Binary):
         raise OddsmithError(
             f"{batch.place(name, 0)} holds a value of type {cells.dtype}. Give numbers, dates or text, or leave it out."
         )
-    return cells if holds_quantities(cells) or cells.dtype in (pl.String, pl.Boolean) else as_text(cells)
+    return cells if cells.dtype in (pl.String, pl.Boolean) else as_text(cells)
 
 
 def mostly_distinct(cells: pl.Series) -> bool:

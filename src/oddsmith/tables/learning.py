@@ -68,7 +68,7 @@ def learn(scan: Callable[[Roles], Survey], roles: Roles, *, counted: bool = Fals
 
 
 def _count(facts: Facts, kinds: frozenset[Kind]) -> int:
-    return sum(facts.kinds[kind] for kind in kinds)
+    return sum([count for kind, count in facts.kinds.items() if kind in kinds])
 
 
 def _is_factor(facts: Facts, role: Role) -> bool:

@@ -94,11 +94,13 @@ def _quantity_facts(batch: Batch, name: str, cells: pl.Series) -> Facts:
         ends = (values.min(), values.max())
         widths = {len(f"{end:.0f}") if end >= 0 else 0 for end in ends if isinstance(end, float)}
     kind = Kind.WHOLE if wholes else Kind.POINT
-    return Facts(origin, +Counter({kind: present}), wholes=wholes, widths=frozenset(widths))
+    return Facts(origin, Counter({kind: present} if present else None), wholes=wholes, widths=frozenset(widths))
 
 
 def _wholes(values: pl.Series) -> Wholes | None:
     # The first few cells nearly always settle both questions, which spares the passes over all of them.
+    if len(values) and (first := values[0]) is not None and first % 1 > 0:
+        return None
     start = {value for value in values.head(32).to_list() if value is not None and value == value}
     if not all(value.is_integer() for value in start) or not (values == values.floor()).all():
         return None
