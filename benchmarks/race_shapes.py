@@ -42,6 +42,10 @@ def indicators(table, **options):
     return pd.get_dummies(table.drop(columns="y"), dtype=float, **options)
 
 
+def family_of(table):
+    return "binary" if table["y"].max() == 1 else "multinomial"
+
+
 def with_errors(table, weights=None):
     import statsmodels.api as sm
 
@@ -52,6 +56,7 @@ def with_errors(table, weights=None):
         return (sm.Logit if table["y"].max() == 1 else sm.MNLogit)(table["y"], X).fit(disp=False).bse
 
     rows, options = (table, {}) if weights is None else (table.assign(count=weights), {"weights": "count"})
+    options["family"] = family_of(table)
     return Race(lambda: oddsmith.fit(rows, "y", **options).coefficients(ci="wald"), {"statsmodels": peer})
 
 
@@ -73,7 +78,7 @@ def penalised(table, solvers, l1=0.0, l2=0.0):
 def from_file(table):
     path = os.fspath(Path(SCRATCH.name) / "shape.csv")
     table.round(4).to_csv(path, index=False)
-    ours = [Path(sys.executable).with_name("oddsmith"), "fit", path, "y"]
+    ours = [Path(sys.executable).with_name("oddsmith"), "fit", path, "y", "--family", family_of(table)]
     run = partial(subprocess.check_output, stderr=subprocess.DEVNULL)
     return Race(partial(run, ours), {"pandas + statsmodels": partial(run, [sys.executable, "-c", SCRIPT, path])})
 
