@@ -11,7 +11,7 @@ from oddsmith.families import Binary, Conditional, Family, Multinomial, Ordinal
 from oddsmith.fitting.options import refuse_unknown
 from oddsmith.fitting.reading import Setup
 from oddsmith.formulas import Blueprint
-from oddsmith.inference.table import is_large, profiles_by_default
+from oddsmith.inference.table import default_profile_positions, profiles_by_default
 from oddsmith.records import Floats, Note
 lazy from oddsmith.inference.flic import intercept_shift
 lazy from oddsmith.inference.influence import row_figures
@@ -134,11 +134,13 @@ def assemble(setup: Setup, blueprint: Blueprint, optimum: Optimum, rows: RowCoun
         iterations=int(optimum.iterations),
         notes=(*setup.notes, *blueprint.notes, *optimum.notes, *notes),
     )
-    if estimate.robust or not (profiles_by_default(estimate) and is_large(estimate)):
+    if estimate.robust or not profiles_by_default(estimate):
+        return estimate
+    if len(profiled := default_profile_positions(estimate)) == len(estimate.parameters.values):
         return estimate
     scope = "only the separated terms have profile-likelihood bounds and tests, and the others Wald's"
     message = (
-        f"""The table is large, so {scope if estimate.separated else "bounds and tests are Wald's"}. """
+        f"""The table is large, so {scope if profiled else "bounds and tests are Wald's"}. """
         'To profile every term, ask for ci="profile".'
     )
     return structs.replace(estimate, notes=(*estimate.notes, Note("profile", message)))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,22 +11,46 @@ from oddsmith.estimate import Covariance, Profile
 from oddsmith.estimation.maximum import no_convergence
 from oddsmith.estimation.optimum import Optimum
 from oddsmith.inference.joint_profiles import joint_profiles, suits
+from oddsmith.inference.miniature import Miniature, miniature
 from oddsmith.inference.refits import ACCURATE, Held, Refits
 from oddsmith.inference.wald import critical_value
 
 _CLOSE = 2e-5  # in the signed root; the Newton step that follows squares it
 _ROUGH = 1e-3  # accuracy of a refit that only shows the way
+_GUIDED = 5e-4  # a miss that confirms a miniature's answer
 _CURVED = 0.15  # a miss that shows the profile to be far from a parabola
 
 
 class _Profile:
-    """One parameter's profile, and the refits made along it."""
+    """One parameter's profile, and the refits made along it. A miniature's answers need only be checked."""
 
-    def __init__(self, refits: Refits, position: int, error: float) -> None:
+    def __init__(self, refits: Refits, position: int, error: float, small: Miniature | None = None) -> None:
         self._refits, self._row, self._error = refits, np.eye(1, len(refits.optimum.raw), position), error
         self._made = [refits.peak(self._row)]
         self.estimate = float(self._made[0].values[0])
         self._may_branch = False
+        self._guide: tuple[Miniature, _Profile] | None = (
+            None if small is None else (small, _Profile(Refits(small.optimum), 0, error))
+        )
+
+    def _guided(self, search: Callable[[_Profile], float]) -> Held | None:
+        """The refit at the point where this search ends in the miniature, if the two roughly agree there."""
+        if self._guide is None:
+            return None
+        small, profile = self._guide
+        try:
+            search(profile)
+            found, peak = profile._made[-1], self._made[0]
+            parameters = peak.parameters + (found.parameters - small.optimum.parameters) @ small.axes
+            start = replace(found, parameters=parameters, inverse=peak.inverse)
+            self._made.append(self._refits.hold(self._row, found.values, start, 1e-4 * min(found.rise, 1) + 1e-14))
+        except OddsmithError:
+            return None
+        agrees = abs(math.sqrt(2 * self._made[-1].rise) - math.sqrt(2 * found.rise)) < _CURVED
+        return self._made[-1] if agrees else None
+
+    def rise(self, value: float) -> float:
+        return (self._guided(lambda profile: profile.rise(value)) or self.checked(self.at(value, 1e-14))).rise
 
     def at(self, value: float, accuracy: float) -> Held:
         """Start from the nearest refit. Firth's objective can have several valleys: then keep the best of several."""
@@ -61,14 +86,16 @@ class _Profile:
         """
         side, goal = math.copysign(self._error, root), abs(root)
         inside, outside, distance, accuracy = 0.0, math.inf, goal, _ROUGH
-        for _ in range(200):
-            held = self.at(self.estimate + side * distance, accuracy)
+        if guided := self._guided(lambda profile: profile.bound(root)):
+            distance = float(guided.values[0] - self.estimate) / side
+        for count in range(200):
+            held = guided if guided and not count else self.at(self.estimate + side * distance, accuracy)
             reached, slope = math.sqrt(2 * held.rise), float(held.slopes[0]) * side
             miss = goal - reached
             self._may_branch |= self._refits.optimum.method == "firth" and abs(miss) > _CURVED
             proposal = distance + miss * reached / slope if slope > 0 else math.nan
-            if accuracy == ACCURATE and abs(miss) < _CLOSE:
-                if self.checked(held) is held:
+            if (accuracy == ACCURATE and abs(miss) < _CLOSE) or (held is guided and abs(miss) < _GUIDED):
+                if held is guided or self.checked(held) is held:
                     return self.estimate + side * (proposal if slope > 0 else distance)
                 outside = math.inf
                 continue
@@ -114,9 +141,9 @@ def profile_likelihood(
         refits = Refits(optimum)
 
         def bracketed(index: int) -> tuple[float, float, float]:
-            profile = _Profile(refits, chosen[index], deviations[index])
+            profile = _Profile(refits, chosen[index], deviations[index], miniature(optimum, chosen[index]))
             low, high = (_or_unknown(profile.bound, side * root) for side in (-1, 1))
-            return low, high, _or_unknown(lambda null: profile.checked(profile.at(null, 1e-14)).rise, -shifts[index])
+            return low, high, _or_unknown(profile.rise, -shifts[index])
 
         found[left] = refits.each("Profiling the likelihood", bracketed, left)
     low, high, rises = found.T

@@ -11,8 +11,10 @@ from oddsmith.inference.wald import p_values, wald_columns
 from oddsmith.records import Floats
 from oddsmith.solvers import Trace
 
-PROFILE_BUDGET = 10**8
-"""Rows x coefficients² above which only separated terms are profiled by default."""
+# Past either of these only separated terms are profiled by default, and past the second only a few.
+_PROFILE_BUDGET = 10**8  # rows x coefficients²
+_WIDE = 100  # coefficients
+_FEW_SEPARATED = 50
 
 
 def profiles_by_default(estimate: Estimate) -> bool:
@@ -21,17 +23,17 @@ def profiles_by_default(estimate: Estimate) -> bool:
     return estimate.family == "binary" and estimate.method == "firth" and estimate.covariance is not None
 
 
-def is_large(estimate: Estimate) -> bool:
-    return estimate.rows.used * (estimate.blueprint.width + estimate.has_intercept) ** 2 > PROFILE_BUDGET
-
-
 def default_profile_positions(estimate: Estimate) -> tuple[int, ...]:
     """The parameters that get likelihood-ratio bounds and tests without being asked."""
     if not profiles_by_default(estimate):
         return ()
-    if is_large(estimate):
-        return estimate.separated
-    return estimate.unbounded if estimate.robust else tuple(range(len(estimate.parameters.values)))
+    width = estimate.blueprint.width + estimate.has_intercept
+    large = estimate.rows.used * width**2 > _PROFILE_BUDGET
+    if estimate.robust:
+        return estimate.separated if large else estimate.unbounded
+    if width > _WIDE and len(estimate.separated) > _FEW_SEPARATED:
+        return ()
+    return estimate.separated if large or width > _WIDE else tuple(range(len(estimate.parameters.values)))
 
 
 def coefficient_figures(estimate: Estimate, level: float, profile: Profile | None = None) -> dict[str, Floats]:

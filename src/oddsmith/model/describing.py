@@ -63,11 +63,12 @@ class Describing(Fitted):
                 "The profile likelihood assumes independent, equally weighted rows, which cov, cluster and "
                 'sampling_weights deny. Leave out ci="profile": bounds then come from the robust errors.'
             )
-        default = default_profile_positions(estimate)
+        stored = estimate.profile
+        default = stored.positions if stored else default_profile_positions(estimate)
         positions = default if ci is None else tuple(range(len(estimate.covariance.matrix)))
         if not positions:
             return None
-        if (stored := estimate.profile) is not None and (stored.positions, stored.level) == (positions, level):
+        if stored is not None and (stored.positions, stored.level) == (positions, level):
             return stored
         training = self._need_training("A profile-likelihood interval", 'ask for ci="wald"')
         profile = profile_likelihood(training.optimum, positions, level, estimate.covariance, estimate.intercept_shift)

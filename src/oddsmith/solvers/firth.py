@@ -50,7 +50,7 @@ class Firth:
         factor = point.inverse
         if not isinstance(factor, Cholesky) or point.information is None:
             return replace(point, loss=np.inf)
-        if (noise := 1e-15 * len(parameters) * factor.inflation()) > _MOST_NOISE:
+        if (noise := 1e-15 * len(parameters) * factor.inflation()) > _MOST_NOISE or abs(factor.root).max() > 1e50:
             return replace(point, loss=np.inf)
         sweep = partial(_bias, self.likelihood.family, parameters, factor.inverse(), self.curved)
         bias, *curvature = self.likelihood.engine.sum(sweep)

@@ -48,7 +48,7 @@ def line_search(objective: Objective, start: Point, step: Floats, hessian: Hessi
         # The lowest point of a parabola through what is known, within safe bounds.
         excess = trial.loss - start.loss - slope
         share = min(max(-slope / (2 * excess), 0.1), 0.5) if excess > 0 else 0.1
-        if 0 < 10 * start.loss < trial.loss and (rise := float(trial.gradient @ step)) > 0:
+        if not start.noise and 0 < 10 * start.loss < trial.loss and (rise := float(trial.gradient @ step)) > 0:
             # Far out, the loss is a straight line, which shows where the climb begins.
             share = min(share, max((1 - excess / (rise - slope)) / 2, 1e-8))
         step, slope = share * step, share * slope
