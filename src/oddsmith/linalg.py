@@ -1,10 +1,14 @@
 """Dense linear algebra from NumPy alone: SciPy's routines are slow to import and hold the GIL."""
 
+from itertools import pairwise, starmap
+
 import numpy as np
 
+from oddsmith.parallel import parallel_map
 from oddsmith.records import Floats, Mask
 
 _LEAF = 64
+_STRIP = 240  # rows of a product that are worth a thread
 _NARROW = 40  # columns
 _LONG = 50_000  # cells
 _UNPACKED = 900_000  # multiplications; OpenBLAS has quicker kernels for products of up to a million
@@ -92,6 +96,16 @@ class Cholesky:
         return float((np.einsum("ij,ij->j", self.root, self.root) * self._diagonal).max(initial=1))
 
 
+def _product(left: Floats, right: Floats) -> Floats:
+    """left @ right, on several threads where it is large."""
+    if len(left) < 2 * _STRIP:
+        return left @ right
+    result = np.empty((len(left), right.shape[1]), left.dtype)
+    edges = np.linspace(0, len(left), 2 * (len(left) // (2 * _STRIP)) + 1).astype(int)
+    parallel_map(lambda rows: np.matmul(left[rows], right, out=result[rows]), starmap(slice, pairwise(edges)))
+    return result
+
+
 def _inverse_root(matrix: Floats) -> Floats:
     """The inverse of the lower Cholesky factor, by halves, so that nearly all the work is matrix products."""
     size = len(matrix)
@@ -101,9 +115,9 @@ def _inverse_root(matrix: Floats) -> Floats:
     half = size // 2
     root = np.zeros_like(matrix)
     first = root[:half, :half] = _inverse_root(matrix[:half, :half])
-    below = matrix[half:, :half] @ first.T
-    second = root[half:, half:] = _inverse_root(matrix[half:, half:] - below @ below.T)
-    np.matmul(second, np.negative(below, out=below) @ first, out=root[half:, :half])
+    below = _product(matrix[half:, :half], first.T)
+    second = root[half:, half:] = _inverse_root(matrix[half:, half:] - _product(below, below.T))
+    root[half:, :half] = _product(second, _product(np.negative(below, out=below), first))
     return root
 
 

@@ -45,7 +45,7 @@ class ArrayProblem:
         if likelihood.engine.rows * likelihood.size <= _TINY:
             gap = 1e-18
         elif effort.path:
-            gap = 1e-5
+            gap = 6e-6
         elif isinstance(X, Sparse) and likelihood.size > _MANY_COEFFICIENTS:
             gap = 1e-6
         else:

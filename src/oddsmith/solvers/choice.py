@@ -18,6 +18,7 @@ from oddsmith.solvers.row_space import in_row_space
 
 _LARGEST_WHOLE = 1200  # parameters, for several classes or sparse rows
 _LARGEST_DENSE = 6000  # columns
+_DEAR = 25  # passes
 _LARGEST_BORDER = 30_000_000  # cells
 
 
@@ -32,6 +33,10 @@ def whole_hessian(likelihood: Likelihood) -> Whole:
     hessian = (1.2 * entries + 20) * family.predictors + 0.006 * (entries * family.predictors) ** 2
     share = max(0.7 * gradient / hessian, 12 * likelihood.size / engine.rows)
     return Whole(share if share < 0.6 else 1, hessian / gradient)
+
+
+def _implicit(likelihood: Likelihood, budget: Budget) -> Implicit:
+    return Implicit(replace(budget, watch=None), likelihood.engine.in_memory)
 
 
 def choose_hessian(likelihood: Likelihood, budget: Budget) -> Hessian:
@@ -49,7 +54,7 @@ def choose_hessian(likelihood: Likelihood, budget: Budget) -> Hessian:
             return whole_hessian(likelihood)
         if family.predictors * width**2 <= 2 * _LARGEST_DENSE**2:
             return PerClass(min(1, max(2.5 * width, 1000) / rows), width / 20)
-    return Implicit(replace(budget, watch=None), likelihood.engine.in_memory)
+    return _implicit(likelihood, budget)
 
 
 def on_subsample(likelihood: Likelihood) -> tuple[Likelihood, Budget] | None:
@@ -70,7 +75,7 @@ def on_subsample(likelihood: Likelihood) -> tuple[Likelihood, Budget] | None:
     return replace(likelihood, engine=InMemory(sample), ridge=ridge), budget
 
 
-def _first_guess(likelihood: Likelihood, budget: Budget) -> Floats:
+def _first_guess(likelihood: Likelihood, hessian: Hessian, budget: Budget) -> Floats:
     """The optimum of a smaller problem that is much like this one, where there is one."""
     if reduced := in_row_space(likelihood):
         smaller, back = reduced
@@ -78,7 +83,11 @@ def _first_guess(likelihood: Likelihood, budget: Budget) -> Floats:
             minimise(smaller, None, Budget(budget.relative / 1000, budget.absolute / 1000, steps=100)).parameters
         )
     if (found := on_subsample(likelihood)) is None:
-        return likelihood.null()
+        if not (isinstance(hessian, Whole) and hessian.share and hessian.passes > _DEAR):
+            return likelihood.null()
+        # So dear a Hessian is worth measuring only near the optimum.
+        rough = Budget(relative=0.01, steps=5)
+        return newton(likelihood, likelihood.null(), _implicit(likelihood, rough), rough).parameters
     guess = minimise(found[0], None, found[1])
     return guess.parameters if guess.converged else likelihood.null()
 
@@ -88,7 +97,7 @@ def minimise(likelihood: Likelihood, start: Floats | None, budget: Budget) -> So
     hessian = choose_hessian(likelihood, budget)
     rough = isinstance(hessian, PerClass) or (isinstance(hessian, Whole) and hessian.share is not None)
     return (lbfgs if rough else newton)(
-        likelihood, _first_guess(likelihood, budget) if start is None else start, hessian, budget
+        likelihood, _first_guess(likelihood, hessian, budget) if start is None else start, hessian, budget
     )
 
 
@@ -100,5 +109,5 @@ def minimise_by(name: str, likelihood: Likelihood, budget: Budget) -> Solution:
     if name == "lbfgs":
         return lbfgs(likelihood, start, Diagonal() if isinstance(hessian, Implicit) else hessian, budget)
     if isinstance(hessian, PerClass):
-        hessian = Implicit(replace(budget, watch=None), likelihood.engine.in_memory)
+        hessian = _implicit(likelihood, budget)
     return newton(likelihood, start, EXACT if isinstance(hessian, Whole) else hessian, budget)

@@ -70,6 +70,7 @@ class _Conjugate:
     diagonal: _Diagonal
     curvatures: list[Curvature]
     tolerance: float
+    least: int
 
     def _times(self, vector: Floats) -> Floats:
         likelihood = self.likelihood
@@ -99,7 +100,7 @@ class _Conjugate:
             fallen += fall
             forcing = min(0.3, (fallen / max(abs(self.point.loss), 1e-300)) ** 0.35)
             slowed = count * fall <= max(forcing * fallen, self.tolerance / 4)
-            if slowed and (count > 2 or fallen < self.tolerance / 1000):
+            if slowed and (count >= self.least or fallen < self.tolerance / 1000):
                 break
             solved = self.diagonal.solve(residual)
             size, before = float(residual @ solved), size
@@ -123,6 +124,11 @@ class Implicit(Diagonal):
     budget: Budget
     keep: bool
     """Whether the blocks stay in memory, so that their curvature can be kept for the products."""
+    least: int = 3
+    """Products for each solve. A few stiff directions can make the first falls seem to be the last."""
+
+    def finer(self) -> Implicit:
+        return replace(self, least=min(2 * self.least, 12))
 
     def measure(self, family: Family, block: Block, eta: Floats, extra: Floats) -> Sums:
         curvature = family.curvature(block, eta, extra)
@@ -131,4 +137,4 @@ class Implicit(Diagonal):
     def complete(self, point: Point, sums: Sums, likelihood: Likelihood) -> Point:
         moments, totals, curvatures = sums
         diagonal, tolerance = _Diagonal(moments, totals, likelihood), self.budget.tolerance(point.loss)
-        return replace(point, inverse=_Conjugate(likelihood, point, diagonal, curvatures, tolerance))
+        return replace(point, inverse=_Conjugate(likelihood, point, diagonal, curvatures, tolerance, self.least))

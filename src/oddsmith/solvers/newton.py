@@ -19,6 +19,8 @@ def newton(objective: Objective, start: Floats, hessian: Hessian, budget: Budget
             return Solution(last_step(objective, point, step), len(gaps), True, point)
         if len(gaps) == 1:
             step *= first_stretch(gaps[0], point)
+        elif gaps[-1] > 0.3 * gaps[-2] and gaps[-1] < 0.02 * abs(point.loss):
+            hessian = hessian.finer()
         if (lower := line_search(objective, point, step, hessian)) is None:
             return Solution(point.parameters, len(gaps), is_rounding(gaps[-1], point), point)
         note_fall(gaps, point.loss - lower.loss, point)

@@ -16,6 +16,7 @@ from oddsmith.solvers.objective import Likelihood, Point
 from oddsmith.solvers.quadratics import Net, OnGram, Quadratic
 
 _LEAST_RATIO = 0.2  # the first steps clear what is easy, so their pace promises too much
+_INNER_SHARE = 0.3  # of the tolerance; the gaps do not show what the inner solve leaves
 _FIRST_DAMPING = 1e-3  # of the null model's Hessian, scaled down as the loss has been
 _LEAST_DAMPING = 1e-7
 
@@ -77,7 +78,7 @@ class Descent:
         if budget.watch:
             budget.watch(point)
         softened = self.net.scaled(1 / stiffness, 1 / stiffness)
-        enough = budget.tolerance(point.loss) / stiffness
+        enough = _INNER_SHARE * budget.tolerance(point.loss) / stiffness
         self.target, self._bend = model.minimise(point.parameters, point.gradient / stiffness, softened, enough)
         step = self.target - point.parameters
         linear = float(point.gradient @ step) + self.net.change(point.parameters, self.target)
