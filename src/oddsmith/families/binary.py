@@ -37,6 +37,11 @@ def density(log_odds: Floats) -> Floats:
     return odds
 
 
+def firth_slopes(leverages: Floats, log_odds: Floats) -> Floats:
+    """What Firth's penalty adds to each row's residual: h (½ - p)."""
+    return np.asarray(leverages * np.tanh(log_odds / -2) / 2)
+
+
 class Binary(Family):
     name = "binary"
 
@@ -81,7 +86,7 @@ class _BinaryCurvature(Curvature):
 
     def bias_slopes(self, inverse: Floats) -> Floats:
         self._leverages = self.weights[0] * self.block.X.quadratic_forms(inverse)
-        return np.asarray(self._leverages * (0.5 - expit(self.eta)))
+        return firth_slopes(self._leverages, self.eta)
 
     def bias_curvature(self, inverse: Floats) -> Floats:
         """From the rows of most leverage, as `bias_slopes` found it. The others' two terms nearly cancel."""

@@ -10,8 +10,8 @@ from functools import cached_property
 import numpy as np
 
 from oddsmith.estimation.optimum import Optimum
-from oddsmith.families import Block
-from oddsmith.families.binary import softplus_and_slope
+from oddsmith.families import Binary, Block
+from oddsmith.families.binary import density, firth_slopes
 from oddsmith.matrices.base import spans
 from oddsmith.parallel import parallel_map, solving
 from oddsmith.records import Floats
@@ -36,26 +36,25 @@ class _Stacked:
     firth: bool
 
     @cached_property
-    def _parts(self) -> tuple[Floats, Floats, tuple[np.ndarray, ...]]:
+    def _parts(self) -> tuple[Floats, tuple[np.ndarray, ...]]:
         columns = np.ascontiguousarray(self.block.X.to_dense().T)
         products = np.vstack([column * columns[index:] for index, column in enumerate(columns)])
-        return columns, products, np.triu_indices(len(columns))
+        return products, np.triu_indices(len(columns))
 
     def at(self, points: Floats) -> tuple[Floats, Floats, Floats]:
         """The losses, gradients and inverse informations."""
-        block, (columns, products, (first, second)) = self.block, self._parts
-        against = 1 - 2.0 * block.y
-        eta = points @ columns if block.offset is None else points @ columns + block.offset
-        losses, misses = softplus_and_slope(eta * against)
-        weights = block.weighted(misses * (1 - misses))
-        information = np.empty((len(points), len(columns), len(columns)))
+        block, (products, (first, second)) = self.block, self._parts
+        etas = block.predictors(points)
+        losses, slopes, _ = Binary().slopes_at_each(block, etas[:, None], points[:, :0])
+        weights, slopes = block.weighted(density(etas)), slopes[:, 0]
+        information = np.empty((*points.shape, points.shape[1]))
         information[:, first, second] = information[:, second, first] = weights @ products.T
-        inverses, losses, slopes = np.linalg.inv(information), losses @ block.counts(), block.weighted(misses)
+        inverses = np.linalg.inv(information)
         if self.firth:
             leverages = weights * ((inverses[:, first, second] * (2.0 - (first == second))) @ products)
-            slopes = slopes + leverages * (misses - 0.5)
+            slopes -= firth_slopes(leverages, etas)
             losses -= np.linalg.slogdet(information)[1] / 2
-        return losses, (slopes * against) @ columns.T, inverses
+        return losses, block.X.transposed_times(slopes), inverses
 
 
 def joint_profiles(optimum: Optimum, positions: list[int], root: float, nulls: Floats) -> Floats:
