@@ -161,9 +161,11 @@ class Dense(Matrix):
     def write_to(self, out: Floats) -> None:
         if self.units is None:
             out[:] = self.values
-        else:
-            np.subtract(self.values, self.units.centre, out=out)
-            out *= 1 / self.units.scale
+            return
+        # Whole columns a few at a time stay in cache for the second operation.
+        for span in spans(self.shape[1], SCRATCH_CELLS // max(1, self.shape[0]) if self._by_column else self.shape[1]):
+            part = np.subtract(self.values[:, span], self.units.centre[span], out=out[:, span])
+            part *= 1 / self.units.scale[span]
 
     def movable(self) -> Mask:
         return np.ones(self.shape[1], bool)

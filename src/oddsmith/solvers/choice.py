@@ -23,7 +23,7 @@ _LARGEST_BORDER = 30_000_000  # cells
 
 
 def whole_hessian(likelihood: Likelihood) -> Whole:
-    """Exact where that is cheap; otherwise from as many rows as one pass pays for, and a dozen per parameter."""
+    """Exact if cheap; otherwise from the rows that a third of a pass pays for, and a dozen per parameter."""
     engine, family = likelihood.engine, likelihood.family
     entries = engine.pilot.X.stored / max(1, len(engine.pilot))
     if not (engine.in_memory and engine.pilot.X.is_dense) or engine.rows * (entries * family.predictors) ** 2 < 1e7:
@@ -31,7 +31,7 @@ def whole_hessian(likelihood: Likelihood) -> Whole:
     # Nanoseconds per row.
     gradient = 0.4 * entries * (1 + family.predictors / 8) + 6 * family.predictors
     hessian = (1.2 * entries + 20) * family.predictors + 0.006 * (entries * family.predictors) ** 2
-    share = max(0.7 * gradient / hessian, 12 * likelihood.size / engine.rows)
+    share = max(0.35 * gradient / hessian, 12 * likelihood.size / engine.rows)
     return Whole(share if share < 0.6 else 1, hessian / gradient)
 
 
@@ -61,7 +61,7 @@ def on_subsample(likelihood: Likelihood) -> tuple[Likelihood, Budget] | None:
     """The same problem on a random subsample, where there are rows enough for that to pay, and how far to solve it."""
     engine, sample = likelihood.engine, likelihood.engine.pilot
     if engine.in_memory:
-        rows = max(30 * likelihood.size, engine.rows // 32, 3000)
+        rows = max(30 * likelihood.size, engine.rows // 16, 3000)
         if engine.rows < 6 * rows:
             return None
         sample = subsample(sample, rows, engine.class_totals)
