@@ -91,6 +91,11 @@ def kernel[**P, R](function: Callable[P, R]) -> Kernel[P, R]:
     return Kernel(function)
 
 
+def scalar_kernel[**P, R](function: Callable[P, R]) -> Kernel[P, R]:
+    """A loop whose sums keep their order, since the vector gathers that reordering brings would slow it."""
+    return Kernel(function, reorder=False)
+
+
 def patient_kernel[**P, R](function: Callable[P, R]) -> Kernel[P, R]:
     """A loop that small fits reach too: interpreted until that has cost as much as loading Numba would.
 

@@ -5,10 +5,11 @@ A vector with an entry per column outgrows the cache, so the loops ask for its e
 
 import numpy as np
 
-from oddsmith.kernels.compiler import kernel, prefetch
+from oddsmith.kernels.compiler import kernel, prefetch, scalar_kernel
 from oddsmith.records import Floats, Integers
 
 _AHEAD, _ONE, _TWO = np.uint64(96), np.uint64(1), np.uint64(2)
+_CACHED = 200_000  # entries
 
 
 @kernel
@@ -34,19 +35,20 @@ def transposed_times(starts: Integers, columns: Integers, values: Floats, vector
             out[columns[k]] += values[k] * factor
 
 
-@kernel
+@scalar_kernel
 def gram_times(
     starts: Integers, columns: Integers, values: Floats, weights: Floats, rows: Floats, pairs: Floats
 ) -> None:
     """rows = weights * (rows + X @ v) and out += X.T @ rows, with v and out side by side in `pairs`."""
-    last = np.uint64(len(columns) - 1)
+    far, last = len(pairs) > _CACHED, np.uint64(len(columns) - 1)
     for i in range(len(rows)):
         if weights[i] == 0:
             rows[i] = 0
             continue
         total = rows[i]
         for k in range(starts[i], starts[i + 1]):
-            prefetch(pairs, _TWO * columns[min(k + _AHEAD, last)])
+            if far:
+                prefetch(pairs, _TWO * columns[min(k + _AHEAD, last)])
             total += values[k] * pairs[_TWO * columns[k]]
         total *= weights[i]
         rows[i] = total

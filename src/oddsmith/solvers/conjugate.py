@@ -13,6 +13,7 @@ from oddsmith.solvers.budget import Budget
 from oddsmith.solvers.objective import Hessian, Likelihood, Point
 
 _MOST_PRODUCTS = 1000
+_SPENT = 0.01  # a residual that falls this far in one step, and below the tolerance, shows that the diagonal is all
 
 
 def curvature_at(family: Family, parameters: Floats, block: Block) -> Curvature:
@@ -104,6 +105,8 @@ class _Conjugate:
                 break
             solved = self.diagonal.solve(residual)
             size, before = float(residual @ solved), size
+            if size < _SPENT * min(before, self.tolerance):
+                break
             direction *= size / before
             direction += solved
         return solution
