@@ -177,3 +177,17 @@ def test_a_model_without_coefficients_can_be_loaded(tmp_path):
     model = oddsmith.fit(TABLE, "died ~ few", family="conditional", strata="few")
     model.save(tmp_path / "model.json")
     assert oddsmith.load(tmp_path / "model.json").to_dict() == model.to_dict()
+
+
+def test_a_profile_survives_an_eigensolver_that_fails(monkeypatch):
+    table, failures = {"x": [1, 2, 3, 4, 5, 6, 7, 8], "z": [3, 1, 4, 1, 5, 9, 2, 6], "y": [0] * 4 + [1] * 4}, []
+    expected = oddsmith.fit(table, "y ~ x + z").coefficients()
+
+    def fail(matrix):
+        failures.append(matrix)
+        raise np.linalg.LinAlgError
+
+    model = oddsmith.fit(table, "y ~ x + z")
+    monkeypatch.setattr(np.linalg, "eigh", fail)
+    assert_allclose(model.coefficients().drop("term"), expected.drop("term"), 1e-4)
+    assert failures

@@ -23,13 +23,16 @@ def _bias(family: Family, parameters: Floats, inverse: Floats, curved: bool, blo
     return (gradient, curvature.bias_curvature(inverse)) if curved else (gradient,)
 
 
-def _convex(information: Floats, root: Floats, correction: Floats) -> Cholesky:
+def _convex(information: Floats, factor: Cholesky, correction: Floats) -> Cholesky:
     """The corrected information or, where that bends the wrong way, its nearest likeness that does not."""
     try:
         np.linalg.cholesky((1 - _FLATTEST) * information + correction)
     except np.linalg.LinAlgError:
-        shares, axes = np.linalg.eigh(root @ correction @ root.T)
-        axes = information @ root.T @ axes
+        try:
+            shares, axes = np.linalg.eigh(factor.root @ correction @ factor.root.T)
+        except np.linalg.LinAlgError:  # LAPACK can fail on many equal eigenvalues, as like levels give
+            return factor
+        axes = information @ factor.root.T @ axes
         return Cholesky(axes * np.maximum(abs(1 + shares), _FLATTEST) @ axes.T)
     return Cholesky(information + correction)
 
@@ -60,7 +63,7 @@ class Firth:
             point.loss + penalty,
             point.gradient - bias,
             penalty,
-            _convex(point.information, factor.root, -curvature[0]) if np.any(curvature) else factor,
+            _convex(point.information, factor, -curvature[0]) if np.any(curvature) else factor,
             point.information,
             bias,
             noise,
