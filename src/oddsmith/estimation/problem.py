@@ -13,8 +13,6 @@ from oddsmith.matrices.base import TILE_CELLS
 from oddsmith.records import Floats, Integers
 from oddsmith.solvers import Firth, Likelihood, Objective
 
-_SMALL_CELLS = 1_000_000  # expanded to dense columns, so that a small fit never waits for the compiler
-
 
 @dataclass(frozen=True)
 class Basis:
@@ -121,7 +119,7 @@ class Problem:
 
 
 def _is_small(engine: Engine) -> bool:
-    return engine.in_memory and engine.rows * engine.pilot.X.shape[1] <= _SMALL_CELLS
+    return engine.in_memory and engine.pilot.X.is_small
 
 
 def _standardise(centre: Floats, scale: Floats, constant: bool, expand: bool, block: Block) -> Block:

@@ -2,7 +2,8 @@
 
 from oddsmith.matrices.base import Matrix
 from oddsmith.matrices.categorical import Categorical
-from oddsmith.matrices.dense import Dense, Ones
+from oddsmith.matrices.dense import Dense
+from oddsmith.matrices.ones import Ones
 from oddsmith.matrices.sparse import Sparse
 from oddsmith.matrices.stacked import Stacked, stack, with_intercept
 

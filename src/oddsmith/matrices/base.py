@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 lazy from scipy.sparse import csc_array
 
-from oddsmith.linalg import project
+from oddsmith.matrices.products import project
 from oddsmith.records import Floats, Integers, Mask
 
 type Precision = type[np.floating[Any]]
 
 TILE_CELLS = 500_000  # what stays in cache between two products
 SCRATCH_CELLS = 100_000  # a temporary array this small is reused by the allocator, where a larger one is mapped afresh
+_SMALL_CELLS = 1_000_000
 
 
 def spans(rows: int, step: int) -> Iterator[slice]:
@@ -25,6 +26,13 @@ def spans(rows: int, step: int) -> Iterator[slice]:
 def spread_rows(rows: int, count: int) -> Integers:
     """Up to this many row numbers. Multiples of the golden ratio spread evenly and follow no period in the data."""
     return np.arange(rows) if rows <= count else (np.arange(count) * 0.6180339887498949 % 1 * rows).astype(np.intp)
+
+
+def read_only(array: Any, dtype: Any = None) -> Any:
+    """A contiguous read-only view, so that the kernels are compiled once for writable and read-only input."""
+    view = np.ascontiguousarray(array).view(dtype or array.dtype)
+    view.flags.writeable = False
+    return view
 
 
 class Matrix(ABC):
@@ -83,6 +91,11 @@ class Matrix(ABC):
     def is_dense(self) -> bool:
         """Whether so many entries are stored that BLAS on all of them beats loops over those."""
         return 4 * self.stored >= self.shape[0] * self.shape[1]
+
+    @property
+    def is_small(self) -> bool:
+        """Whether to expand it to dense columns, so that a small job never waits for the compiler."""
+        return self.shape[0] * self.shape[1] <= _SMALL_CELLS
 
     def ready(self) -> Matrix:
         """The same matrix in the form that is quickest to multiply twice. Meant for one tile."""

@@ -4,7 +4,7 @@ import numpy as np
 lazy from scipy.sparse import csc_array
 
 from oddsmith.kernels import groups
-from oddsmith.matrices.base import Matrix, Precision
+from oddsmith.matrices.base import Matrix, Precision, read_only
 from oddsmith.records import Floats, Integers
 
 
@@ -26,9 +26,7 @@ class Categorical(Matrix):
 
     @property
     def _unsigned(self) -> Integers:
-        # Always read-only, so that the kernels are compiled for one type.
-        codes = self.codes.view(np.uint32)
-        codes.flags.writeable = False
+        codes: Integers = read_only(self.codes, np.uint32)
         return codes
 
     def _scaled(self, vectors: Floats) -> Floats:

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from oddsmith.linalg import GIL_OUTPUTS, contract, project, weighted_gram
 from oddsmith.matrices.base import SCRATCH_CELLS, TILE_CELLS, Matrix, Precision, spans, spread_rows
+from oddsmith.matrices.products import GIL_OUTPUTS, contract, project, weighted_gram
 from oddsmith.records import Floats, Integers, Mask
 
 _TYPICAL_ROWS = 63
-_WIDE = 1000
-_NEAR_CENTRE = 30.0
+_WIDE = 1000  # columns
+_NEAR_CENTRE = 30.0  # in scales
 _FAR_CENTRE = 1e4  # in scales; subtracting after the product costs that many roundings
 _FAR_SCALE = 1e12  # its square must fit in a float32
 
@@ -183,39 +183,3 @@ class Dense(Matrix):
 
     def standardised(self, centre: Floats, scale: Floats) -> Dense:
         return Dense(self.values, Units(centre, scale))
-
-
-class Ones(Matrix):
-    """The intercept's column."""
-
-    def __init__(self, rows: int) -> None:
-        self.shape = (rows, 1)
-
-    @property
-    def stored(self) -> int:
-        return self.shape[0]
-
-    def times(self, vectors: Floats) -> Floats:
-        return np.repeat(vectors, self.shape[0], axis=-1)
-
-    def transposed_times(self, vectors: Floats) -> Floats:
-        total: Floats = vectors.sum(axis=-1, keepdims=True)
-        return total
-
-    def gram(self, weights: Floats, precision: Precision = np.float64) -> Floats:
-        return np.full((1, 1), weights.sum())
-
-    def moments(self, weights: Floats) -> Floats:
-        return np.full((2, 1), weights.sum())
-
-    def rows(self, which: slice | Integers) -> Ones:
-        return Ones(len(range(self.shape[0])[which]) if isinstance(which, slice) else len(which))
-
-    def columns(self, which: Integers) -> Matrix:
-        return self if len(which) else Dense(np.empty((self.shape[0], 0)))
-
-    def to_dense(self) -> Floats:
-        return np.ones(self.shape)
-
-    def write_to(self, out: Floats) -> None:
-        out[:] = 1

@@ -6,15 +6,8 @@ import numpy as np
 lazy from scipy.sparse import csc_array, csr_array
 
 from oddsmith.kernels import sparse as loops
-from oddsmith.matrices.base import Matrix, Precision
+from oddsmith.matrices.base import Matrix, Precision, read_only
 from oddsmith.records import Floats, Integers
-
-
-def _frozen(array: Any, dtype: Any = None) -> Any:
-    """A read-only view, so that the kernels are compiled once for writable and read-only input."""
-    view = np.ascontiguousarray(array).view(dtype or array.dtype)
-    view.flags.writeable = False
-    return view
 
 
 class Sparse(Matrix):
@@ -22,9 +15,9 @@ class Sparse(Matrix):
 
     def __init__(self, starts: Integers, indices: Integers, values: Floats, width: int) -> None:
         self.arrays = (
-            _frozen(starts, f"u{starts.itemsize}"),
-            _frozen(indices, f"u{indices.itemsize}"),
-            _frozen(values),
+            read_only(starts, f"u{starts.itemsize}"),
+            read_only(indices, f"u{indices.itemsize}"),
+            read_only(values),
         )
         self.shape = (len(starts) - 1, width)
 

@@ -8,7 +8,7 @@ lazy from scipy.sparse import csc_array, hstack
 
 from oddsmith.matrices.base import Matrix, Precision, spans
 from oddsmith.matrices.categorical import Categorical
-from oddsmith.matrices.dense import Ones
+from oddsmith.matrices.ones import Ones
 from oddsmith.records import Floats, Integers, Mask
 
 type _Place = slice | Integers
@@ -44,8 +44,8 @@ def _as_slice(columns: Integers) -> _Place:
     return slice(int(columns[0]), int(columns[-1]) + 1) if columns[-1] - columns[0] == len(columns) - 1 else columns
 
 
-def _block(first: _Place, second: _Place) -> tuple[_Place, _Place]:
-    """The index of a rectangular block."""
+def _rectangle(first: _Place, second: _Place) -> tuple[_Place, _Place]:
+    """The index of these rows by these columns."""
     if isinstance(first, slice) or isinstance(second, slice):
         return first, second
     return first[:, None], second
@@ -73,9 +73,15 @@ def _plain_cross(first: Matrix, second: Matrix, weights: Floats) -> Floats:
 
 
 class Stacked(Matrix):
+    """Each part with the columns that it fills. Make one with `stack`."""
+
     def __init__(self, placed: list[tuple[Matrix, _Place]]) -> None:
         self.placed = placed
         self.shape = (placed[0][0].shape[0], sum(part.shape[1] for part, _ in placed))
+
+    @property
+    def _factors(self) -> list[tuple[Categorical, _Place]]:
+        return [(part, place) for part, place in self.placed if isinstance(part, Categorical)]
 
     @property
     def stored(self) -> int:
@@ -83,7 +89,7 @@ class Stacked(Matrix):
 
     @property
     def tile_rows(self) -> int:
-        widest = max((part.shape[1] for part, _ in self.placed if isinstance(part, Categorical)), default=0)
+        widest = max((part.shape[1] for part, _ in self._factors), default=0)
         return max(min(part.tile_rows for part, _ in self.placed), 4 * widest, 16_384 if widest else 1)
 
     def ready(self) -> Stacked:
@@ -116,12 +122,12 @@ class Stacked(Matrix):
         result = np.empty((self.shape[1], self.shape[1]), precision)
 
         def put(first: _Place, second: _Place, cross: Floats) -> None:
-            result[_block(first, second)], result[_block(second, first)] = cross, cross.T
+            result[_rectangle(first, second)], result[_rectangle(second, first)] = cross, cross.T
 
-        factors = [(part, place) for part, place in self.placed if isinstance(part, Categorical)]
+        factors = self._factors
         plain = [(part, place) for part, place in self.placed if not isinstance(part, Categorical)]
         for part, place in self.placed:
-            result[_block(place, place)] = part.gram(weights, precision)
+            result[_rectangle(place, place)] = part.gram(weights, precision)
         for (first, first_place), (second, second_place) in combinations(plain, 2):
             put(first_place, second_place, _plain_cross(first, second, weights))
         for index, (other, other_place) in enumerate([*factors, *plain]):
@@ -132,8 +138,7 @@ class Stacked(Matrix):
         return result
 
     def _widest_factor(self) -> tuple[Categorical, _Place] | None:
-        factors = [(part, place) for part, place in self.placed if isinstance(part, Categorical)]
-        return max(factors, key=lambda pair: pair[0].shape[1], default=None)
+        return max(self._factors, key=lambda pair: pair[0].shape[1], default=None)
 
     def exclusive_columns(self) -> Integers:
         widest = self._widest_factor()
@@ -156,15 +161,17 @@ class Stacked(Matrix):
         return result
 
     def quadratic_forms(self, middle: Floats) -> Floats:
-        factors = [(part, place) for part, place in self.placed if isinstance(part, Categorical)]
+        factors = self._factors
         if not factors:
             return super().quadratic_forms(middle)
         middle = (middle + middle.T) / 2
         everything = np.arange(self.shape[1])
         others = np.delete(everything, np.concatenate([everything[place] for _, place in factors]))
-        result: Floats = np.add.reduce([part.quadratic_forms(middle[_block(place, place)]) for part, place in factors])
+        result: Floats = np.add.reduce(
+            [part.quadratic_forms(middle[_rectangle(place, place)]) for part, place in factors]
+        )
         for (first, first_place), (second, second_place) in combinations(factors, 2):
-            result += 2 * first.bilinear_forms(middle[_block(first_place, second_place)], second)
+            result += 2 * first.bilinear_forms(middle[_rectangle(first_place, second_place)], second)
         if len(others):
             plain, weights = self.columns(others), 2 * middle[others]
             weights[:, others] /= 2
