@@ -9,7 +9,6 @@ from oddsmith.engines import in_memory
 from oddsmith.families import Binary, Block, Conditional, Multinomial, Ordinal
 from oddsmith.matrices import Dense
 from oddsmith.solvers import EXACT, Firth, Likelihood
-from oddsmith.solvers.conjugate import curvature_at
 from tests.problems import draw_classes, optimum_of
 
 FAMILIES = [Binary(), Multinomial(4), Multinomial(3, symmetric=True), Ordinal(4), Conditional()]
@@ -38,7 +37,7 @@ def test_gradient_and_curvature_match_finite_differences(family):
     assert_allclose(point.gradient, differences(lambda b: likelihood.at(b).loss, at), atol=1e-7)
     assert_allclose(point.information, differences(lambda b: likelihood.at(b).gradient, at), atol=1e-7)
     vector = rng.normal(size=len(at))
-    product = curvature_at(family, at, likelihood.engine.pilot).times(vector)
+    product = family.curvature_at(likelihood.engine.pilot, at).times(vector)
     assert_allclose(product, point.information @ vector, atol=1e-6)
 
 

@@ -34,6 +34,10 @@ class Engine(ABC):
     """For each column a size that no cell exceeds, where an earlier pass has found one."""
 
     @property
+    def width(self) -> int:
+        return self.pilot.X.shape[1]
+
+    @property
     def in_memory(self) -> bool:
         """Whether `pilot` is every row, so that a pass costs no more than its arithmetic."""
         return False
@@ -48,7 +52,7 @@ class Engine(ABC):
 
     def columns(self, which: Integers) -> Engine:
         """The same rows with only these columns, given in rising order."""
-        return self if len(which) == self.pilot.X.shape[1] else self.map(lambda block: block.columns(which))
+        return self if len(which) == self.width else self.map(lambda block: block.columns(which))
 
     def sum[S: Sums](self, function: Callable[[Block], S]) -> S:
         """One pass: the function's results added up in a fixed order."""

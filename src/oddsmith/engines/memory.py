@@ -49,6 +49,7 @@ class InMemory(Engine):
         return parallel_map(function, self.blocks)
 
     def map(self, function: Callable[[Block], Block]) -> InMemory:
+        # The totals are passed on only if they are known already, since finding them takes a pass.
         return InMemory(function(self.pilot), vars(self).get("class_totals"))
 
 

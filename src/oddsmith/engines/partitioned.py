@@ -58,7 +58,7 @@ class Partitioned(Engine):
         if self._source.column_totals is None:
             self.sum(lambda block: ())
         assert self._source.column_totals is not None
-        return self._source.column_totals / float(self.class_totals.sum())
+        return self._source.column_totals / self.total_weight
 
 
 def _mapped(steps: _Steps, block: Block) -> Block:

@@ -31,9 +31,8 @@ def draw(chances: Floats, seed: int | None = None) -> tuple[Integers, Floats]:
 def subsample(block: Block, rows: int, class_totals: Floats) -> Block:
     """About this many rows, with more than their share of the rare classes. Strata are kept whole."""
     if block.strata is not None:
-        stratum = np.searchsorted(block.stratum_starts, np.arange(len(block)), "right") - 1
         chosen, _ = draw(np.full(len(block.stratum_starts), rows / len(block)))
-        members = np.flatnonzero(np.isin(stratum, chosen))
+        members = np.flatnonzero(np.isin(block.stratum_numbers(), chosen))
         return block.rows(members).reweighted(np.full(len(members), len(block) / rows))
     shares = np.minimum(class_totals.sum(), 4 * len(class_totals) * np.maximum(class_totals, 1e-300))
     rates = np.minimum(rows / shares, 1e30).astype(np.float32)

@@ -31,6 +31,7 @@ class Family(ABC):
     classes: int = 2
     predictors: int = 1
     extras: int = 0
+    """How many parameters belong to no column: an ordinal model's cuts."""
     symmetric: bool = False
     """Whether adding one vector to every predictor's coefficients leaves the likelihood as it is."""
 
@@ -58,6 +59,10 @@ class Family(ABC):
 
     @abstractmethod
     def curvature(self, block: Block, eta: Floats, extra: Floats) -> Curvature: ...
+
+    def curvature_at(self, block: Block, parameters: Floats) -> Curvature:
+        coefficients, extra = self.split(parameters)
+        return self.curvature(block, block.predictors(coefficients), extra)
 
     @abstractmethod
     def probabilities(self, eta: Floats, extra: Floats) -> Floats:

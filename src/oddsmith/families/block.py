@@ -65,6 +65,13 @@ class Block:
         assert self.strata is not None
         return np.flatnonzero(np.diff(self.strata, prepend=self.strata[:1] - 1))
 
+    def stratum_sizes(self) -> Integers:
+        return np.diff(self.stratum_starts, append=len(self))
+
+    def stratum_numbers(self) -> Integers:
+        """Each row's stratum, counted from 0 within this block."""
+        return np.repeat(np.arange(len(self.stratum_starts)), self.stratum_sizes())
+
     def split(self, rows: int) -> list[Block]:
         """Pieces of about this many rows, which share this block's memory and never divide a stratum."""
         if len(self) <= rows:

@@ -21,24 +21,24 @@ _IMPOSSIBLE = -1e200  # the logarithm of zero, kept finite so that differences a
 _TABLE_CELLS = 4_000_000
 
 
-def _sizes(block: Block) -> Integers:
-    return np.diff(block.stratum_starts, append=len(block))
-
-
 @dataclass(frozen=True)
 class _Draws:
     """A group of strata. Arrays are indexed by place in the stratum, cases still to draw less one, and stratum."""
 
     rows: Integers
     real: Mask
+    """False for the padding."""
     log_total: Floats
+    """Of the odds of every way to choose the cases."""
     taken: Floats
     passed: Floats
+    """The chances that the row is drawn, and that it is not."""
     reached: Floats
+    """The chance of coming to the row with that many still to draw."""
 
 
 def _draws(block: Block, eta: Floats) -> Iterator[_Draws]:
-    starts, sizes = block.stratum_starts, _sizes(block)
+    starts, sizes = block.stratum_starts, block.stratum_sizes()
     cases = np.add.reduceat(block.y, starts, dtype=np.intp)
     shapes = np.ceil(2 * np.log2(sizes)) * 100 + np.ceil(np.log2(np.maximum(cases, 1)))
     for shape in np.unique(shapes[cases > 0]):
@@ -78,8 +78,8 @@ class Conditional(Family):
 
     def prepare(self, block: Block) -> Block:
         """Only differences within a stratum matter. Taking them makes a column that never differs exactly zero."""
-        values = block.X.to_dense()
-        return block.with_matrix(Dense(values - np.repeat(values[block.stratum_starts], _sizes(block), axis=0)))
+        values, sizes = block.X.to_dense(), block.stratum_sizes()
+        return block.with_matrix(Dense(values - np.repeat(values[block.stratum_starts], sizes, axis=0)))
 
     def slopes(self, block: Block, eta: Floats, extra: Floats) -> Slopes:
         chances, loss = np.zeros(len(block)), -block.total(eta[0] * block.y)
@@ -100,7 +100,7 @@ class Conditional(Family):
 
     def margins(self, block: Block, eta: Floats, extra: Floats) -> Floats:
         """Each case's predictor less that of each control in its stratum."""
-        stratum = np.repeat(np.arange(len(block.stratum_starts)), _sizes(block))
+        stratum = block.stratum_numbers()
         cases, controls = np.flatnonzero(block.y), np.flatnonzero(block.y == 0)
         first = np.searchsorted(stratum[controls], stratum[cases])
         counts = np.searchsorted(stratum[controls], stratum[cases], "right") - first

@@ -16,13 +16,8 @@ _MOST_PRODUCTS = 1000
 _SPENT = 0.01  # a residual that falls this far in one step, and below the tolerance, shows that the diagonal is all
 
 
-def curvature_at(family: Family, parameters: Floats, block: Block) -> Curvature:
-    coefficients, extra = family.split(parameters)
-    return family.curvature(block, block.predictors(coefficients), extra)
-
-
 def _product(family: Family, parameters: Floats, vector: Floats, block: Block) -> Sums:
-    return (curvature_at(family, parameters, block).times(vector),)
+    return (family.curvature_at(block, parameters).times(vector),)
 
 
 def _moments(curvature: Curvature) -> Sums:

@@ -9,7 +9,6 @@ from oddsmith.engines import Sums
 from oddsmith.families import Block, Family
 from oddsmith.linalg import Cholesky
 from oddsmith.records import Floats
-from oddsmith.solvers.conjugate import curvature_at
 from oddsmith.solvers.hessians import EXACT
 from oddsmith.solvers.objective import Hessian, Likelihood, Point
 
@@ -18,7 +17,7 @@ _MOST_NOISE = 0.01  # past this the determinant is rounding error, and its logar
 
 
 def _bias(family: Family, parameters: Floats, inverse: Floats, curved: bool, block: Block) -> Sums:
-    curvature = curvature_at(family, parameters, block)
+    curvature = family.curvature_at(block, parameters)
     gradient = block.X.transposed_times(curvature.bias_slopes(inverse)).ravel()
     return (gradient, curvature.bias_curvature(inverse)) if curved else (gradient,)
 

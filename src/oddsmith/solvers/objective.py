@@ -127,7 +127,7 @@ class Likelihood:
 
     @property
     def width(self) -> int:
-        return self.engine.pilot.X.shape[1]
+        return self.engine.width
 
     @property
     def size(self) -> int:
