@@ -9,7 +9,7 @@ from oddsmith.engines import in_memory
 from oddsmith.errors import OddsmithError
 from oddsmith.estimation.maximum import Separation, climb, mean_weight
 from oddsmith.estimation.optimum import MOST_COEFFICIENTS
-from oddsmith.estimation.penalised import largest_l1, penalised_path, raw_parameters, unit_net
+from oddsmith.estimation.penalised import raw_parameters, unit_net
 from oddsmith.estimation.problem import pose
 from oddsmith.estimation.separation import step_is_small
 from oddsmith.families import Binary, Block, Multinomial
@@ -18,6 +18,7 @@ from oddsmith.records import Floats
 from oddsmith.solvers import Budget, Likelihood, Solution
 from oddsmith.solvers.choice import choose_hessian
 from oddsmith.solvers.hessians import PerClass
+from oddsmith.solvers.path import largest_l1, penalised_path
 
 DEFAULT_TOL = 1e-4
 _TINY = 10_000  # rows x parameters, where full accuracy costs microseconds

@@ -4,9 +4,8 @@ from dataclasses import replace
 from functools import partial
 
 from oddsmith.estimation.maximum import Separation, climb, covariance_at, null_log_likelihood
-from oddsmith.estimation.penalised import raw_parameters
+from oddsmith.estimation.penalised import choose_penalty, raw_parameters, table_net
 from oddsmith.estimation.problem import Problem
-from oddsmith.estimation.regularised import choose_penalty, table_net
 from oddsmith.estimation.request import Columns, Optimum, Request
 from oddsmith.estimation.textbook import spend_budget
 from oddsmith.estimation.unpenalised import explain_separation

@@ -9,7 +9,7 @@ from oddsmith.families import Family
 from oddsmith.parallel import solving
 lazy from oddsmith.estimation.budgeted import fit_on_budget
 lazy from oddsmith.estimation.generative import fit_generative
-lazy from oddsmith.estimation.regularised import fit_penalised, pose_penalised
+lazy from oddsmith.estimation.penalised import fit_penalised, pose_penalised
 
 __all__ = ["MOST_COEFFICIENTS", "Columns", "Optimum", "Request", "check_size", "find_optimum"]
 

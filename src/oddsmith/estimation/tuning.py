@@ -8,13 +8,13 @@ import numpy as np
 
 from oddsmith.engines import InMemory
 from oddsmith.errors import OddsmithError
-from oddsmith.estimation.penalised import largest_l1, penalised_path
 from oddsmith.folds import held_out_weights
 from oddsmith.progress import task
 from oddsmith.records import Floats, Integers
 from oddsmith.solvers import Budget, Likelihood
 from oddsmith.solvers.conjugate import Diagonal
-from oddsmith.solvers.quadratics import Net
+from oddsmith.solvers.elastic_net import ElasticNet
+from oddsmith.solvers.path import largest_l1, penalised_path
 
 FOLDS = 5
 _L1_STEP = 10 ** (-1 / 8)
@@ -50,7 +50,7 @@ def reweighted(likelihood: Likelihood, weights: Floats) -> Likelihood:
 class _Fold:
     training: Floats
     held: Floats
-    net: Net
+    net: ElasticNet
     reached: Floats | None = None
 
     def held_out_losses(self, likelihood: Likelihood, strengths: Floats) -> Floats:
@@ -62,7 +62,9 @@ class _Fold:
         return reweighted(likelihood, self.held).losses(points)
 
 
-def _folds(likelihood: Likelihood, net_for: Callable[[Floats], Net], seed: int, groups: Integers | None) -> list[_Fold]:
+def _folds(
+    likelihood: Likelihood, net_for: Callable[[Floats], ElasticNet], seed: int, groups: Integers | None
+) -> list[_Fold]:
     block = likelihood.engine.pilot
     counts = block.counts()
     folds = [
@@ -79,7 +81,7 @@ def _folds(likelihood: Likelihood, net_for: Callable[[Floats], Net], seed: int, 
     return folds
 
 
-def _ridge_range(likelihood: Likelihood, net: Net, start: Floats) -> tuple[float, float]:
+def _ridge_range(likelihood: Likelihood, net: ElasticNet, start: Floats) -> tuple[float, float]:
     """From a ridge that flattens every coefficient to one that none would feel."""
     moments = likelihood.sweep(start[None], Diagonal())[2]
     l2 = likelihood.family.split(net.l2)[0]
@@ -94,7 +96,7 @@ def _grid(strongest: float, weakest: float, step: float) -> Floats:
     return strongest * step ** np.arange(int(np.log(weakest / strongest) / np.log(step)) + 1)
 
 
-def _searches(likelihood: Likelihood, net: Net, l1: float | None, l2: float | None) -> Iterator[Floats]:
+def _searches(likelihood: Likelihood, net: ElasticNet, l1: float | None, l2: float | None) -> Iterator[Floats]:
     """Runs of penalties from strong to weak. None stands for a penalty to be chosen."""
     strongest_l1, start = largest_l1(likelihood, net)
     if l1 is not None:
@@ -127,7 +129,7 @@ def _search(likelihood: Likelihood, folds: list[_Fold], grid: Floats, advance: C
 
 def tune(
     likelihood: Likelihood,
-    net_for: Callable[[Floats], Net],
+    net_for: Callable[[Floats], ElasticNet],
     l1: float | None,
     l2: float | None,
     seed: int,

@@ -7,14 +7,14 @@ import numpy as np
 from oddsmith.errors import OddsmithError
 from oddsmith.estimate import Estimate
 from oddsmith.estimation.optimum import Columns, Request
-from oddsmith.estimation.penalised import largest_l1, penalised_path, raw_parameters
-from oddsmith.estimation.regularised import pose_penalised, table_net
+from oddsmith.estimation.penalised import pose_penalised, raw_parameters, table_net
 from oddsmith.fitting.recipe import fit_rows
 from oddsmith.fitting.solving import family_of, term_factors
 from oddsmith.fitting.training import Training
 from oddsmith.parallel import solving
 from oddsmith.records import Floats
 from oddsmith.solvers import Budget, Trace
+from oddsmith.solvers.path import largest_l1, penalised_path
 
 POINTS = 60
 _BUDGET = Budget(relative=1e-10, steps=200)

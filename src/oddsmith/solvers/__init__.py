@@ -1,6 +1,6 @@
 """The objective and the algorithms that minimise it."""
 
-from oddsmith.solvers.budget import Budget, Solution, Trace
+from oddsmith.solvers.budget import Budget
 from oddsmith.solvers.choice import minimise
 from oddsmith.solvers.constrained import Constrained
 from oddsmith.solvers.firth import Firth
@@ -9,6 +9,7 @@ from oddsmith.solvers.hessians import EXACT
 from oddsmith.solvers.lbfgs import lbfgs
 from oddsmith.solvers.newton import newton
 from oddsmith.solvers.objective import Likelihood, Objective, Point
+from oddsmith.solvers.solution import Solution, Trace
 from oddsmith.solvers.stochastic import StochasticAscent
 
 __all__ = [

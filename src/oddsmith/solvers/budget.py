@@ -1,17 +1,17 @@
-"""When to stop, and what a solver hands back."""
+"""When to stop.
 
-import time
+A step's *gap* is the fall in the loss that it promises: half the Newton decrement, which has no units.
+"""
+
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import pairwise
-
-import numpy as np
 
 from oddsmith.records import Floats
 from oddsmith.solvers.objective import Point, Watcher
 
-_RECENT = 3
-_CRAWLING = 0.3
+_RECENT = 3  # steps
+_CRAWLING = 0.3  # a gap over the one before it, as are the next two
 _SLOWEST = 0.9
 _TAIL = 0.37  # in an exponential tail each Newton step leaves 1/e of the gap
 
@@ -27,8 +27,8 @@ def is_rounding(gap: float, point: Point) -> bool:
     return gap <= 1e-13 * abs(point.loss) + point.noise**2
 
 
-def note_fall(gaps: list[float], fall: float, start: Point) -> bool:
-    """Whether the last step's promise was wild. If so correct it, since the next would seem a great advance on it."""
+def correct_wild_gap(gaps: list[float], fall: float, start: Point) -> bool:
+    """Whether the last gap far exceeded the fall. If so replace it, since the next would seem a great advance."""
     if wild := gaps[-1] > 10 * abs(fall) + 1e-9 * abs(start.loss) + start.noise:
         gaps[-1] = abs(fall)
     return wild
@@ -52,10 +52,9 @@ class Budget:
         return self.relative * abs(loss) + self.absolute
 
     def reached(self, gaps: Sequence[float], point: Point, step: Floats, least_ratio: float = 0.0) -> bool:
-        """Whether the coming step ends near enough, given the fall that each step so far promised.
+        """Whether the coming step ends near enough, given the gap of each step so far.
 
-        Those are halved Newton decrements, which have no units. They shrink about geometrically,
-        so what the coming step leaves is the rest of that series, here taken with a margin.
+        Gaps shrink about geometrically, so what the coming step leaves is the rest of that series, with a margin.
         """
         recent = gaps[-_RECENT:]
         if len(gaps) > 2 * _RECENT and min(recent) >= min(gaps[:-_RECENT]) and is_rounding(max(recent), point):
@@ -71,33 +70,3 @@ class Budget:
         elif ratio > 0.005 and len(ratios) > 1:
             left = max(left, _rest_of_series(gaps[-1], ratios[1]))
         return left <= self.tolerance(point.loss)
-
-
-@dataclass(frozen=True, slots=True)
-class Solution:
-    parameters: Floats
-    iterations: int
-    converged: bool
-    last: Point
-    """The last point evaluated. The solution may lie one small step beyond it."""
-    information: Floats | None = None
-    """The latest that L-BFGS measured, which may be rough and some steps old."""
-
-    @property
-    def loss(self) -> float:
-        return self.last.loss + float(self.last.gradient @ (self.parameters - self.last.parameters)) / 2
-
-
-@dataclass(slots=True)
-class Trace:
-    """A solver's way, a point for each step. The gradient is in the units that the solver works in."""
-
-    log_likelihood: list[float] = field(default_factory=list)
-    gradient_norm: list[float] = field(default_factory=list)
-    seconds: list[float] = field(default_factory=list)
-    _began: float = field(default_factory=time.perf_counter, repr=False, compare=False)
-
-    def __call__(self, point: Point) -> None:
-        self.log_likelihood.append(point.log_likelihood)
-        self.gradient_norm.append(float(np.linalg.norm(point.gradient)))
-        self.seconds.append(time.perf_counter() - self._began)

@@ -7,7 +7,7 @@ import numpy as np
 from oddsmith.engines import InMemory
 from oddsmith.engines.sampling import subsample
 from oddsmith.records import Floats
-from oddsmith.solvers.budget import Budget, Solution
+from oddsmith.solvers.budget import Budget
 from oddsmith.solvers.conjugate import Diagonal, Implicit
 from oddsmith.solvers.gradient import adaptive_steps
 from oddsmith.solvers.hessians import EXACT, Eliminated, PerClass, Whole
@@ -15,10 +15,11 @@ from oddsmith.solvers.lbfgs import lbfgs
 from oddsmith.solvers.newton import newton
 from oddsmith.solvers.objective import Hessian, Likelihood
 from oddsmith.solvers.row_space import in_row_space
+from oddsmith.solvers.solution import Solution
 
 _LARGEST_WHOLE = 1200  # parameters, for several classes or sparse rows
 _LARGEST_DENSE = 6000  # columns
-_DEAR = 25  # passes
+_DEAR_PASSES = 25
 _LARGEST_BORDER = 30_000_000  # cells
 
 
@@ -79,26 +80,25 @@ def _first_guess(likelihood: Likelihood, hessian: Hessian, budget: Budget) -> Fl
     """The optimum of a smaller problem that is much like this one, where there is one."""
     if reduced := in_row_space(likelihood):
         smaller, back = reduced
-        return back(
-            minimise(smaller, None, Budget(budget.relative / 1000, budget.absolute / 1000, steps=100)).parameters
-        )
+        finer = Budget(budget.relative / 1000, budget.absolute / 1000, steps=100)
+        return back(minimise(smaller, None, finer).parameters)
     if (found := on_subsample(likelihood)) is None:
-        if not (isinstance(hessian, Whole) and hessian.share and hessian.passes > _DEAR):
+        if not (isinstance(hessian, Whole) and hessian.share and hessian.passes > _DEAR_PASSES):
             return likelihood.null()
         # So dear a Hessian is worth measuring only near the optimum.
         rough = Budget(relative=0.01, steps=5)
         return newton(likelihood, likelihood.null(), _implicit(likelihood, rough), rough).parameters
-    guess = minimise(found[0], None, found[1])
+    smaller, enough = found
+    guess = minimise(smaller, None, enough)
     return guess.parameters if guess.converged else likelihood.null()
 
 
 def minimise(likelihood: Likelihood, start: Floats | None, budget: Budget) -> Solution:
     """Minimise by the quickest method for the shape."""
     hessian = choose_hessian(likelihood, budget)
-    rough = isinstance(hessian, PerClass) or (isinstance(hessian, Whole) and hessian.share is not None)
-    return (lbfgs if rough else newton)(
-        likelihood, _first_guess(likelihood, hessian, budget) if start is None else start, hessian, budget
-    )
+    if start is None:
+        start = _first_guess(likelihood, hessian, budget)
+    return (newton if hessian.exact else lbfgs)(likelihood, start, hessian, budget)
 
 
 def minimise_by(name: str, likelihood: Likelihood, budget: Budget) -> Solution:

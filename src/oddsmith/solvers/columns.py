@@ -5,8 +5,8 @@ import numpy as np
 from oddsmith.kernels.descent import column_moments, sweep_columns
 from oddsmith.matrices import Sparse
 from oddsmith.records import Floats
+from oddsmith.solvers.elastic_net import ElasticNet
 from oddsmith.solvers.objective import Likelihood
-from oddsmith.solvers.quadratics import Net
 
 _NEARLY = 0.85  # columns this close to entering are swept too
 
@@ -41,7 +41,7 @@ class OnColumns:
         self._curvature = family.curvature(block, eta, extra)
         self._floor = block.weighted(np.array([damping / self._likelihood.engine.total_weight]))
 
-    def minimise(self, start: Floats, gradient: Floats, net: Net, enough: float) -> tuple[Floats, float]:
+    def minimise(self, start: Floats, gradient: Floats, net: ElasticNet, enough: float) -> tuple[Floats, float]:
         family, first, arrays = self._likelihood.family, self._first, self._transposed.arrays
         target = start.copy()
         before, after, slopes, l1, l2 = (family.split(v)[0] for v in (start, target, gradient, net.l1, net.l2))

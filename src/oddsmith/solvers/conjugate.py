@@ -24,7 +24,7 @@ def _moments(curvature: Curvature) -> Sums:
     return np.array([curvature.block.X.moments(weights) for weights in curvature.weights]), curvature.weights.sum(1)
 
 
-class _Diagonal:
+class _DiagonalInverse:
     """The inverse of the Hessian, as if the columns had nothing in common but their curvature-weighted means."""
 
     def __init__(self, moments: Floats, totals: Floats, likelihood: Likelihood) -> None:
@@ -60,13 +60,13 @@ class _Diagonal:
 
 
 @dataclass(frozen=True)
-class _Conjugate:
+class _ConjugateInverse:
     likelihood: Likelihood
     point: Point
-    diagonal: _Diagonal
+    diagonal: _DiagonalInverse
     curvatures: list[Curvature]
     tolerance: float
-    least: int
+    least_products: int
 
     def _times(self, vector: Floats) -> Floats:
         likelihood = self.likelihood
@@ -96,7 +96,7 @@ class _Conjugate:
             fallen += fall
             forcing = min(0.3, (fallen / max(abs(self.point.loss), 1e-300)) ** 0.35)
             slowed = count * fall <= max(forcing * fallen, self.tolerance / 4)
-            if slowed and (count >= self.least or fallen < self.tolerance / 1000):
+            if slowed and (count >= self.least_products or fallen < self.tolerance / 1000):
                 break
             solved = self.diagonal.solve(residual)
             size, before = float(residual @ solved), size
@@ -108,11 +108,13 @@ class _Conjugate:
 
 
 class Diagonal(Hessian):
+    """Each column's own curvature and nothing else."""
+
     def measure(self, family: Family, block: Block, eta: Floats, extra: Floats) -> Sums:
         return _moments(family.curvature(block, eta, extra))
 
     def complete(self, point: Point, sums: Sums, likelihood: Likelihood) -> Point:
-        return replace(point, inverse=_Diagonal(sums[0], sums[1], likelihood))
+        return replace(point, inverse=_DiagonalInverse(sums[0], sums[1], likelihood))
 
 
 @dataclass(frozen=True)
@@ -122,11 +124,11 @@ class Implicit(Diagonal):
     budget: Budget
     keep: bool
     """Whether the blocks stay in memory, so that their curvature can be kept for the products."""
-    least: int = 3
-    """Products for each solve. A few stiff directions can make the first falls seem to be the last."""
+    least_products: int = 3
+    """For each solve. A few stiff directions can make the first falls seem to be the last."""
 
     def finer(self) -> Implicit:
-        return replace(self, least=min(2 * self.least, 12))
+        return replace(self, least_products=min(2 * self.least_products, 12))
 
     def measure(self, family: Family, block: Block, eta: Floats, extra: Floats) -> Sums:
         curvature = family.curvature(block, eta, extra)
@@ -134,5 +136,7 @@ class Implicit(Diagonal):
 
     def complete(self, point: Point, sums: Sums, likelihood: Likelihood) -> Point:
         moments, totals, curvatures = sums
-        diagonal, tolerance = _Diagonal(moments, totals, likelihood), self.budget.tolerance(point.loss)
-        return replace(point, inverse=_Conjugate(likelihood, point, diagonal, curvatures, tolerance, self.least))
+        diagonal, tolerance = _DiagonalInverse(moments, totals, likelihood), self.budget.tolerance(point.loss)
+        return replace(
+            point, inverse=_ConjugateInverse(likelihood, point, diagonal, curvatures, tolerance, self.least_products)
+        )

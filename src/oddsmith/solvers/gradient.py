@@ -8,9 +8,10 @@ import numpy as np
 
 from oddsmith.errors import OddsmithError
 from oddsmith.records import Floats
-from oddsmith.solvers.budget import Budget, Solution
+from oddsmith.solvers.budget import Budget
 from oddsmith.solvers.line_search import ROUNDING, line_search
 from oddsmith.solvers.objective import Objective, Watcher
+from oddsmith.solvers.solution import Solution
 
 _MOST_SETBACKS = 25
 

@@ -29,11 +29,11 @@ class Whole(Hessian):
     passes_for_all: float = 1.0
 
     @property
-    def passes(self) -> float:  # type: ignore[override]
+    def passes(self) -> float:
         return self.passes_for_all * (self.share or 2)
 
     @property
-    def exact(self) -> bool:  # type: ignore[override]
+    def exact(self) -> bool:
         return self.share is None
 
     def finer(self) -> Whole:
@@ -68,7 +68,7 @@ EXACT = Whole()
 
 
 @dataclass(frozen=True)
-class _ByClass:
+class _PerClassInverse:
     factors: list[Cholesky]
     symmetric: bool
 
@@ -94,7 +94,7 @@ class PerClass(Hessian):
     tolerated_fall = 0.02
 
     @property
-    def passes(self) -> float:  # type: ignore[override]
+    def passes(self) -> float:
         return 10 + self.passes_for_all * self.share
 
     def finer(self) -> PerClass:
@@ -121,10 +121,10 @@ class PerClass(Hessian):
 
         factors = parallel_map(factor, sums)
         factors *= likelihood.family.predictors // len(factors)
-        return replace(point, inverse=_ByClass(factors, likelihood.family.symmetric))
+        return replace(point, inverse=_PerClassInverse(factors, likelihood.family.symmetric))
 
 
-class _Schur:
+class _SchurInverse:
     """Solves with [[corner, border.T], [border, diag(diagonal)]], whose last rows stand at `places`."""
 
     def __init__(self, corner: Floats, border: Floats, diagonal: Floats, places: Integers, others: Integers) -> None:
@@ -152,5 +152,5 @@ class Eliminated(Hessian):
         places = likelihood.engine.pilot.X.exclusive_columns()
         others = np.delete(np.arange(likelihood.width), places)
         ridge = np.zeros(likelihood.width) if likelihood.ridge is None else likelihood.ridge
-        inverse = _Schur(_with_diagonal(corner, ridge[others]), border, diagonal + ridge[places], places, others)
+        inverse = _SchurInverse(_with_diagonal(corner, ridge[others]), border, diagonal + ridge[places], places, others)
         return replace(point, inverse=inverse)

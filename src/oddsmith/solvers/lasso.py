@@ -7,11 +7,13 @@ from functools import cache
 import numpy as np
 
 from oddsmith.records import Floats, Integers, Mask
-from oddsmith.solvers.budget import Budget, Solution
+from oddsmith.solvers.budget import Budget
 from oddsmith.solvers.columns import suits_columns
+from oddsmith.solvers.elastic_net import ElasticNet
+from oddsmith.solvers.iterate import Iterate
 from oddsmith.solvers.objective import Likelihood
-from oddsmith.solvers.proximal import Descent, ProximalNewton
-from oddsmith.solvers.quadratics import Net
+from oddsmith.solvers.proximal import ProximalNewton
+from oddsmith.solvers.solution import Solution
 
 _FEW_COLUMNS = 250  # so few that choosing among them costs more than it saves
 _GROUP_SPAN = 2.6  # the ratio of penalties that can share a Hessian
@@ -61,8 +63,8 @@ def _working_set(likelihood: Likelihood, used: Mask, pressure: Floats) -> tuple[
 
 def _solve_group(
     likelihood: Likelihood,
-    everything: Callable[[], ProximalNewton],
-    net: Net,
+    full_solver: Callable[[], ProximalNewton],
+    net: ElasticNet,
     strengths: Floats,
     points: Floats,
     gradients: Floats | None,
@@ -79,27 +81,27 @@ def _solve_group(
             used = _by_column(likelihood, abs(points)) > 0
             columns, complete = _working_set(likelihood, used, _pressure(likelihood, gradients, l1))
         places = likelihood.positions(columns)
-        descents = [
-            Descent(net.scaled(a, b, places), point[places]) for (a, b), point in zip(strengths, points, strict=True)
+        iterates = [
+            Iterate(net.scaled(a, b, places), point[places]) for (a, b), point in zip(strengths, points, strict=True)
         ]
         steps = max(budget.steps - int(iterations.max()), 1)
         effort = replace(budget, steps=steps, relative=budget.relative if complete else max(budget.relative, 1e-3))
-        solver = everything() if len(columns) == likelihood.width else ProximalNewton(likelihood.on_columns(columns))
-        solver.solve(descents, effort)
+        solver = full_solver() if len(columns) == likelihood.width else ProximalNewton(likelihood.on_columns(columns))
+        solver.solve(iterates, effort)
         points = np.zeros_like(points)
-        points[:, places] = [descent.target for descent in descents]
-        iterations += [len(descent.gaps) for descent in descents]
+        points[:, places] = [iterate.target for iterate in iterates]
+        iterations += [len(iterate.gaps) for iterate in iterates]
         # Where the last columns to enter hardly mattered, any that they would draw in matter less still.
-        settled = checked and complete and all(d.fallen + d.gaps[-1] <= 10 * budget.tolerance(d.loss) for d in descents)
-        optimal = len(columns) == likelihood.width or settled
+        slight = (each.fallen + each.gaps[-1] <= 10 * budget.tolerance(each.loss) for each in iterates)
+        optimal = len(columns) == likelihood.width or (checked and complete and all(slight))
         if not optimal:
             gradients, checked = likelihood.sweep(points)[1], True
             optimal = complete and bool((np.delete(_pressure(likelihood, gradients, l1), columns) <= 1).all())
         if optimal or iterations.max() >= budget.steps:
             solutions = []
-            for point, count, descent in zip(points, iterations, descents, strict=True):
-                assert descent.point is not None
-                solutions.append(Solution(point, int(count), optimal and descent.converged, descent.point))
+            for point, count, iterate in zip(points, iterations, iterates, strict=True):
+                assert iterate.point is not None
+                solutions.append(Solution(point, int(count), optimal and iterate.converged, iterate.point))
             return solutions, None if len(columns) == likelihood.width else gradients
 
 
@@ -108,7 +110,7 @@ def _extrapolate(earlier: Floats, later: Floats, reach: Floats) -> Floats:
 
 
 def lasso_path(
-    likelihood: Likelihood, net: Net, strengths: Floats, start: Floats, budget: Budget
+    likelihood: Likelihood, net: ElasticNet, strengths: Floats, start: Floats, budget: Budget
 ) -> Iterator[Solution]:
     """The optimum for each row of `strengths`, whose two numbers multiply the net's `l1` and `l2`."""
     if not budget.steps:
@@ -118,7 +120,7 @@ def lasso_path(
     # Only dense products are cheaper for many points together.
     size = max(1, _GROUP_SIZE // likelihood.family.predictors) if likelihood.engine.pilot.X.is_dense else 1
     gradients = likelihood.sweep(start[None])[1] if likelihood.width > _FEW_COLUMNS else None
-    points, everything = start[None], cache(lambda: ProximalNewton(likelihood))
+    points, full_solver = start[None], cache(lambda: ProximalNewton(likelihood))
     for group in _groups(strengths[:, 0], size):
         count, last = group.stop - group.start, group.start - 1
         back = min(len(points), 4)
@@ -131,6 +133,6 @@ def lasso_path(
             likelihood.family.split(guesses)[1][:] = likelihood.family.split(points[-1])[1]
         if gradients is not None:
             gradients = _extrapolate(gradients[-back], gradients[-1], reach)
-        solutions, gradients = _solve_group(likelihood, everything, net, strengths[group], guesses, gradients, budget)
+        solutions, gradients = _solve_group(likelihood, full_solver, net, strengths[group], guesses, gradients, budget)
         points = np.array([solution.parameters for solution in solutions])
         yield from solutions

@@ -6,14 +6,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from oddsmith.records import Floats
-from oddsmith.solvers.budget import Budget, Solution, is_rounding, note_fall
+from oddsmith.solvers.budget import Budget, correct_wild_gap, is_rounding
 from oddsmith.solvers.line_search import first_stretch, last_step, line_search
 from oddsmith.solvers.objective import Hessian, Inverse, Objective, Point
+from oddsmith.solvers.solution import Solution
 
 type _Pair = tuple[Floats, Floats, float]
 """A step, the change in the gradient over it, and their product."""
 
-_MEMORY = 20
+_MEMORY = 20  # pairs
 _LEAST_SCALE = 0.2  # one direction that the inverse misjudged must not shrink all the others
 _LEAST_RATIO = 1e-3  # of successive gaps; a rough Hessian does better only by luck
 
@@ -71,7 +72,7 @@ def lbfgs(
                 return Solution(point.parameters, len(gaps), is_rounding(gaps[-1], point), point)
             pairs.clear()
             continue
-        if note_fall(gaps, point.loss - lower.loss, point) and (whole := hessian.unsampled()) != hessian:
+        if correct_wild_gap(gaps, point.loss - lower.loss, point) and (whole := hessian.unsampled()) != hessian:
             # A sample that misses a rare column makes steps overshoot.
             hessian, slow = whole, True
             lower = objective.at(lower.parameters, hessian)

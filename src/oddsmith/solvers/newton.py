@@ -1,9 +1,10 @@
 """Newton's method."""
 
 from oddsmith.records import Floats
-from oddsmith.solvers.budget import Budget, Solution, is_rounding, note_fall
+from oddsmith.solvers.budget import Budget, correct_wild_gap, is_rounding
 from oddsmith.solvers.line_search import first_stretch, last_step, line_search
 from oddsmith.solvers.objective import Hessian, Objective
+from oddsmith.solvers.solution import Solution
 
 
 def newton(objective: Objective, start: Floats, hessian: Hessian, budget: Budget) -> Solution:
@@ -23,6 +24,6 @@ def newton(objective: Objective, start: Floats, hessian: Hessian, budget: Budget
             hessian = hessian.finer()
         if (lower := line_search(objective, point, step, hessian)) is None:
             return Solution(point.parameters, len(gaps), is_rounding(gaps[-1], point), point)
-        note_fall(gaps, point.loss - lower.loss, point)
+        correct_wild_gap(gaps, point.loss - lower.loss, point)
         point = lower
     return Solution(point.parameters, len(gaps), False, point)

@@ -48,18 +48,26 @@ class Point:
 class Hessian(ABC):
     """A way to measure curvature during a pass."""
 
+    tolerated_fall: float = 0.1
+    """By what share the loss may fall before a measurement is out of date."""
+
+    @property
+    def exact(self) -> bool:
+        """Whether it is good enough for Newton's method. L-BFGS corrects the others."""
+        return True
+
+    @property
+    def passes(self) -> float:
+        """Roughly what a measurement costs, in passes for the gradient."""
+        return 1.0
+
     @abstractmethod
-    def measure(self, family: Family, block: Block, eta: Floats, extra: Floats) -> Sums: ...
+    def measure(self, family: Family, block: Block, eta: Floats, extra: Floats) -> Sums:
+        """One block's share."""
 
     @abstractmethod
     def complete(self, point: Point, sums: Sums, likelihood: Likelihood) -> Point:
         """The point with its `inverse`, from the measurements of all blocks."""
-
-    exact: bool = True
-    tolerated_fall: float = 0.1
-    """By what share the loss may fall before a measurement is out of date."""
-    passes: float = 1.0
-    """Roughly what a measurement costs, in passes for the gradient."""
 
     def finer(self) -> Hessian:
         """A better and dearer measurement, where there is one."""

@@ -1,6 +1,5 @@
 """The lasso on a quadratic model of the loss: the inner problem of a proximal Newton step."""
 
-from dataclasses import dataclass
 from functools import partial
 from typing import Protocol
 
@@ -8,42 +7,12 @@ import numpy as np
 
 from oddsmith.kernels.descent import descend_gram
 from oddsmith.linalg import Cholesky
-from oddsmith.records import Floats, Integers
-
-
-@dataclass(frozen=True, slots=True)
-class Net:
-    """The elastic-net penalty Σ l1·|b| + l2·b²/2, with a value of each for every parameter."""
-
-    l1: Floats
-    l2: Floats
-    alike: int = 1
-    """The number of classes, where they are treated alike."""
-
-    def scaled(self, l1: float, l2: float, places: Integers | slice = slice(None)) -> Net:
-        return Net(self.l1[places] * l1, self.l2[places] * l2, self.alike)
-
-    def balance(self, parameters: Floats) -> None:
-        """Move each column's coefficients together, which the likelihood does not feel, to their least penalty."""
-        if self.alike == 1:
-            return
-        by_class = parameters.reshape(self.alike, -1)
-        columns = np.flatnonzero(by_class.any(axis=0))
-        values, l1, l2 = by_class[:, columns], self.l1[columns], self.l2[columns]
-        # The best shift is the median of the coefficients and of the minima of the pieces between them.
-        tilts = np.linspace(-1, 1, self.alike + 1)[:, None] * l1
-        minima = values.mean(axis=0) + tilts / np.maximum(l2, 1e-100)
-        shifts = np.median(np.vstack([values, minima]), axis=0)
-        # The lasso alone is flat between the middle two of an even number: take the end nearer zero.
-        low, high = np.sort(values, axis=0)[[(self.alike - 1) // 2, self.alike // 2]]
-        by_class[:, columns] -= np.where((l2 == 0) & (l1 > 0), np.where(-low < high, low, high), shifts)
-
-    def change(self, old: Floats, new: Floats) -> float:
-        return float(self.l1 @ (abs(new) - abs(old)) + self.l2 @ ((new - old) * (new + old)) / 2)
+from oddsmith.records import Floats
+from oddsmith.solvers.elastic_net import ElasticNet
 
 
 class Quadratic(Protocol):
-    def minimise(self, start: Floats, gradient: Floats, net: Net, enough: float) -> tuple[Floats, float]:
+    def minimise(self, start: Floats, gradient: Floats, net: ElasticNet, enough: float) -> tuple[Floats, float]:
         """The model's penalised minimum, to within about `enough`, and the model's step.T @ Hessian @ step."""
 
 
@@ -55,9 +24,10 @@ class OnGram:
 
     def __init__(self, hessian: Floats, *, thorough: bool) -> None:
         self.hessian, self.thorough = hessian, thorough
+        # Eleven fixed shuffles of the coordinates.
         self._orders = np.sin(np.outer(np.arange(1, 12) * 1e3, np.arange(1, len(hessian) + 1) ** 1.5)).argsort()
 
-    def minimise(self, start: Floats, gradient: Floats, net: Net, enough: float) -> tuple[Floats, float]:
+    def minimise(self, start: Floats, gradient: Floats, net: ElasticNet, enough: float) -> tuple[Floats, float]:
         target, slope = start.copy(), gradient.copy()
         descend = partial(descend_gram, self.hessian, net.l1, net.l2, target, slope, self._orders)
         descend(enough, 1)
@@ -73,7 +43,7 @@ class OnGram:
                 break
         return target, float((slope - gradient) @ (target - start))
 
-    def _solve_on_support(self, target: Floats, slope: Floats, net: Net) -> None:
+    def _solve_on_support(self, target: Floats, slope: Floats, net: ElasticNet) -> None:
         """Newton steps with the signs held. Each ends where a coefficient reaches zero, which then stays there."""
         support = np.flatnonzero((target != 0) | (net.l1 == 0))
         values, rows, l1 = target[support], self.hessian[support].astype(float), net.l1[support]

@@ -8,11 +8,12 @@ from itertools import pairwise
 import numpy as np
 
 from oddsmith.records import Floats
-from oddsmith.solvers.budget import Budget, Solution
+from oddsmith.solvers.budget import Budget
 from oddsmith.solvers.choice import choose_hessian, minimise
 from oddsmith.solvers.hessians import Whole
 from oddsmith.solvers.lbfgs import lbfgs
 from oddsmith.solvers.objective import Likelihood, Point
+from oddsmith.solvers.solution import Solution
 
 
 def _foreseen(likelihood: Likelihood, trail: Sequence[tuple[float, Floats]], strength: float) -> Floats:
@@ -37,8 +38,8 @@ def ridge_path(
     likelihood: Likelihood, unit: Floats, strengths: Floats, start: Floats | None, budget: Budget
 ) -> Iterator[Solution]:
     """The optimum under each of `strengths`, from strong to weak, times the `unit` ridge."""
-    trail: deque[tuple[float, Floats]] = deque(maxlen=3)
-    measured: tuple[Point, Floats] | None = None
+    trail: deque[tuple[float, Floats]] = deque(maxlen=3)  # strengths and their optima
+    measured: tuple[Point, Floats] | None = None  # the last solve's end and its information
     for strength in strengths:
         ridged = replace(likelihood, ridge=strength * unit if strength else None)
         hessian = choose_hessian(ridged, budget) if measured and strength else None

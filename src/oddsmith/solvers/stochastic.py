@@ -15,9 +15,9 @@ from oddsmith.matrices import Dense
 from oddsmith.parallel import parallel_map
 from oddsmith.progress import task
 from oddsmith.records import Floats, Integers
-from oddsmith.solvers.budget import Solution
 from oddsmith.solvers.gradient import require_setting, starting_weights
 from oddsmith.solvers.objective import Likelihood, Watcher
+from oddsmith.solvers.solution import Solution
 
 type Schedule = Callable[[int, Integers], Floats | float]
 
@@ -28,7 +28,7 @@ _SCHEDULES: dict[str, Callable[[StochasticAscent, int, Integers], Floats | float
     "root": lambda settings, epoch, i: settings.step / (1 + epoch) ** 0.5,
 }
 _MOST_DRAWS = 200_000_000  # in one epoch
-_RUN_CELLS = 500_000
+_RUN_CELLS = 500_000  # copied at a time
 
 
 @dataclass(frozen=True, kw_only=True)
