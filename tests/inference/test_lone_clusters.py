@@ -1,4 +1,4 @@
-"""A coefficient that rests on one cluster."""
+"""A coefficient that rests on one cluster, or on a handful."""
 
 import numpy as np
 import polars as pl
@@ -8,11 +8,11 @@ import oddsmith
 from tests.samples import note
 
 
-def wards(seed, count):
-    """Wards differ, and the treatment of the first does nothing."""
+def wards(seed, count, treated=1):
+    """Wards differ, and the treatment of the first ones does nothing."""
     random, ward = np.random.default_rng(seed), np.arange(count * 50) // 50
     y = random.normal(size=count)[ward] + random.logistic(size=len(ward)) > 0
-    return pl.DataFrame({"ward": ward, "x": random.normal(size=len(ward)), "treated": (ward == 0) * 1, "y": y})
+    return pl.DataFrame({"ward": ward, "x": random.normal(size=len(ward)), "treated": (ward < treated) * 1, "y": y})
 
 
 @pytest.mark.parametrize(("count", "method"), [(20, "auto"), (60, "auto"), (60, "firth")])
@@ -77,8 +77,25 @@ def test_more_coefficients_than_clusters_do_not_hide_one(family):
 
 
 def test_a_firth_term_in_several_clusters_borrows_nothing():
-    table = wards(0, 60).with_columns(treated=(pl.col("ward") < 2) * 1)
-    assert treatment_error(table, cluster="ward", method="firth")[1] is None
+    assert treatment_error(wards(0, 60, treated=8), cluster="ward", method="firth")[1] is None
+
+
+@pytest.mark.parametrize(
+    ("count", "treated", "family"), [(20, 2, "binary"), (60, 2, "binary"), (60, 3, "ordinal"), (60, 3, "multinomial")]
+)
+def test_a_treatment_in_a_handful_of_wards_is_seldom_significant(count, treated, family):
+    tables = [wards(seed, count, treated) for seed in range(40)]
+    if family != "binary":
+        tables = [table.with_columns(y=pl.col("y") * (1 + pl.int_range(pl.len()) % 2)) for table in tables]
+    models = [oddsmith.fit(table, "y ~ x + treated", cluster="ward", family=family) for table in tables]
+    assert sum(model.coefficients().filter(term="treated")["p_value"][0] < 0.05 for model in models) <= 5
+    assert all("rests on" in note(model, "cluster") for model in models)
+
+
+def test_a_level_with_one_row_in_each_of_a_few_wards_keeps_the_plain_sandwich():
+    table = wards(0, 60).with_columns(treated=pl.int_range(pl.len()).is_in([0, 50, 100, 150]) * 1)
+    table = table.with_columns(y=pl.when(pl.col("treated") == 1).then(pl.col("ward") < 2).otherwise("y"))
+    assert treatment_error(table, cluster="ward")[1] is None
 
 
 @pytest.mark.parametrize("count", [20, 60])

@@ -1,4 +1,4 @@
-"""Where robust errors collapse: on what one cluster decides, and on separated terms. Both borrow a design effect."""
+"""Where robust errors collapse: on what few clusters decide, and on separated terms. They borrow a design effect."""
 
 from functools import partial
 
@@ -63,6 +63,12 @@ def with_lone_clusters(robust: Floats, model: Floats, unseen: Floats) -> tuple[F
     """
     lone = unseen.diagonal() >= _NEGLIGIBLE * model.diagonal()
     return robust + unseen * float(_design_effects(robust, model, ~lone).max(initial=1.0)), lone
+
+
+def with_few_clusters(robust: Floats, model: Floats, few: Mask) -> Floats:
+    """A few clusters may agree by chance, so what they decide takes the largest design effect of any contrast."""
+    effect = float(_design_effects(robust, model, np.ones_like(few)).max(initial=1.0))
+    return np.where(np.outer(few, few), effect * model, robust)
 
 
 def with_separated(robust: Floats, model: Floats, lost: Mask, *, lone: bool) -> tuple[Floats, float]:

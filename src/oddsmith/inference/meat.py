@@ -1,6 +1,6 @@
 """The variance of a sum of scores, over independent rows, strata or clusters. Any engine may hold the rows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -82,17 +82,18 @@ def find_clusters(engine: Engine) -> Integers:
 
 
 def over_clusters(engine: Engine, scorer: Scorer, size: int, clusters: int) -> Floats:
-    """Where the clusters' sums would fill the memory, each of several passes takes a share of the clusters."""
+    return sum((sums @ sums.T for sums in cluster_sums(engine, scorer, size, clusters)), np.zeros((size, size)))
+
+
+def cluster_sums(engine: Engine, scorer: Scorer, size: int, clusters: int) -> Iterator[Floats]:
+    """A column for each cluster. Where they would fill the memory, each of several passes gives a share of them."""
     held = min(engine.rows, clusters * len(engine.collect(len))) if engine.in_memory else 2 * clusters
     passes = max(1, -(-held * size // _CELLS_AT_ONCE))
-    meat = np.zeros((size, size))
     for turn in range(passes):
-        sums = _gathered(engine, partial(_cluster_sums, scorer, size, turn, passes)).sums
-        meat += sums @ sums.T
-    return meat
+        yield _gathered(engine, partial(_sums_of_share, scorer, size, turn, passes)).sums
 
 
-def _cluster_sums(scorer: Scorer, size: int, turn: int, passes: int, block: Block) -> tuple[ByCluster]:
+def _sums_of_share(scorer: Scorer, size: int, turn: int, passes: int, block: Block) -> tuple[ByCluster]:
     assert block.clusters is not None
     if passes > 1:
         block = block.rows(np.flatnonzero(block.clusters % passes == turn))

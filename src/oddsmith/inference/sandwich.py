@@ -10,10 +10,11 @@ from oddsmith.estimate import Covariance, CovarianceKind
 from oddsmith.estimation.optimum import Optimum
 from oddsmith.families import Block, Family
 from oddsmith.inference import meat
-from oddsmith.inference.borrowing import lone_variance, with_lone_clusters, with_separated
+from oddsmith.inference.borrowing import lone_variance, with_few_clusters, with_lone_clusters, with_separated
 from oddsmith.inference.row_terms import RowTerms, row_terms
+from oddsmith.inference.support import resting_on_few
 from oddsmith.parallel import solving
-from oddsmith.records import Floats, Note
+from oddsmith.records import Floats, Mask, Note
 lazy from oddsmith.inference.jackknife import jackknife
 
 FEW_CLUSTERS = 50
@@ -22,48 +23,66 @@ FEW_CLUSTERS = 50
 def robust_covariance(optimum: Optimum, kind: CovarianceKind) -> tuple[Covariance, tuple[Note, ...]]:
     """The covariance of the raw parameters. Under 50 clusters, "cluster" becomes "jackknife"."""
     assert optimum.solver_covariance is not None
-    bread, freedom, notes = optimum.solver_covariance, None, []
-    unseen, needed = None, 0
+    bread, basis = optimum.solver_covariance, optimum.problem.basis
     with solving():
-        if kind != "cluster":
-            matrix: Floats = bread @ _row_meat(optimum, kind) @ bread
+        model, design_effect = basis.covariance(bread), 1.0
+        if kind == "cluster":
+            matrix, freedom, doubtful, notes = _clustered(optimum, model)
         else:
-            engine = optimum.problem.likelihood.engine
-            clusters = meat.find_clusters(engine)
-            if (count := len(clusters)) < 2:
-                raise OddsmithError("All the rows used lie in one cluster. Leave cluster out, or name finer groups.")
-            if count >= FEW_CLUSTERS:
-                scorer = partial(_scores, optimum.problem.family, optimum.parameters, None)
-                spread = meat.over_clusters(engine, scorer, len(bread), count)
-                matrix, unseen = bread @ spread @ bread * count / (count - 1), lone_variance(optimum, spread, count)
-            else:
-                matrix, unseen, needed = jackknife(optimum, clusters)
-                kind, freedom = "jackknife", count - 1
-        basis, model = optimum.problem.basis, optimum.problem.basis.covariance(bread)
-        matrix, design_effect, lone = basis.covariance(matrix), 1.0, np.zeros(len(model), bool)
-        if unseen is not None and unseen.any():
-            matrix, lone = with_lone_clusters(matrix, model, basis.covariance(unseen))
-        if needed:
-            message = (
-                f"For {needed} of the {count} clusters, leaving it out leaves some coefficient with no finite "
-                "estimate. Such a coefficient rests on one cluster, so its error is only approximate."
-            )
-            notes.append(Note("cluster", message))
-        elif lone.any():
-            message = "Some coefficient rests on one cluster, which shows no spread, so its error is only approximate."
-            notes.append(Note("cluster", message))
+            matrix = basis.covariance(bread @ _row_meat(optimum, kind) @ bread)
+            freedom, doubtful, notes = None, np.zeros(len(model), bool), []
         if optimum.unbounded:
             lost = np.isin(np.arange(len(model)), optimum.unbounded)
-            matrix, design_effect = with_separated(matrix, model, lost, lone=bool(lone[lost].any()))
+            matrix, design_effect = with_separated(matrix, model, lost, lone=bool(doubtful[lost].any()))
             message = (
                 "Robust errors collapse on a separated term, so such terms keep their profile-likelihood bounds and "
                 f"tests, widened by the other terms' design effect of {design_effect:.2f}."
             )
             notes.append(Note("robust", message))
     covariance = Covariance(
-        matrix=(matrix + matrix.T) / 2, kind=kind, degrees_of_freedom=freedom, design_effect=design_effect
+        matrix=(matrix + matrix.T) / 2,
+        kind=kind if freedom is None else "jackknife",
+        degrees_of_freedom=freedom,
+        design_effect=design_effect,
     )
     return covariance, tuple(notes)
+
+
+def _clustered(optimum: Optimum, model: Floats) -> tuple[Floats, int | None, Mask, list[Note]]:
+    """The covariance, the jackknife's degrees of freedom, the parameters that rest on few clusters, and notes."""
+    assert optimum.solver_covariance is not None
+    bread, basis, engine = optimum.solver_covariance, optimum.problem.basis, optimum.problem.likelihood.engine
+    clusters = meat.find_clusters(engine)
+    if (count := len(clusters)) < 2:
+        raise OddsmithError("All the rows used lie in one cluster. Leave cluster out, or name finer groups.")
+    matrix: Floats
+    if count >= FEW_CLUSTERS:
+        scorer = partial(_scores, optimum.problem.family, optimum.parameters, None)
+        spread = meat.over_clusters(engine, scorer, len(bread), count)
+        matrix, unseen = bread @ spread @ bread * count / (count - 1), lone_variance(optimum, spread, count)
+        freedom, needed = None, 0
+    else:
+        (matrix, unseen, needed), freedom = jackknife(optimum, clusters), count - 1
+    matrix, lone, messages = basis.covariance(matrix), np.zeros(len(model), bool), []
+    if unseen is not None and unseen.any():
+        matrix, lone = with_lone_clusters(matrix, model, basis.covariance(unseen))
+    if needed:
+        messages.append(
+            f"For {needed} of the {count} clusters, leaving it out leaves some coefficient with no finite "
+            "estimate. Such a coefficient rests on one cluster, so its error is only approximate."
+        )
+    elif lone.any():
+        messages.append(
+            "Some coefficient rests on one cluster, which shows no spread, so its error is only approximate."
+        )
+    few = resting_on_few(optimum, count)
+    if (few & ~lone).any():
+        matrix = with_few_clusters(matrix, model, few)
+        messages.append(
+            "Some coefficient rests on a handful of the clusters, which may agree by chance. Its error is widened "
+            "to what the spread among all the clusters suggests."
+        )
+    return matrix, freedom, lone | few, [Note("cluster", message) for message in messages]
 
 
 def _slopes(terms: RowTerms, bread: Floats | None) -> Floats:
