@@ -5,7 +5,8 @@ from scipy import sparse
 from scipy.special import expit, logsumexp
 
 from oddsmith.engines import in_memory
-from oddsmith.estimation.optimum import Columns, Request, find_optimum
+from oddsmith.estimation.choice import find_optimum
+from oddsmith.estimation.request import Columns, Request
 from oddsmith.families import Binary, Block
 from oddsmith.matrices import Categorical, Dense, Sparse, stack, with_intercept
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oddsmith.engines import in_memory
+from oddsmith.engines import InMemory
 from oddsmith.errors import OddsmithError
+from oddsmith.estimation.choice import MOST_COEFFICIENTS
 from oddsmith.estimation.maximum import Separation, climb, mean_weight
-from oddsmith.estimation.optimum import MOST_COEFFICIENTS
 from oddsmith.estimation.penalised import raw_parameters, unit_net
 from oddsmith.estimation.problem import pose
 from oddsmith.estimation.separation import step_is_small
@@ -34,27 +34,32 @@ class Effort:
 
 
 class ArrayProblem:
+    """Rows posed once, to be solved under any number of penalties."""
+
     def __init__(self, block: Block, classes: int, intercept: bool) -> None:
         family = Binary() if classes == 2 else Multinomial(classes, symmetric=True)
-        self._problem = pose(in_memory(block), family, intercept, drop_aliased=False)
+        self._problem = pose(InMemory(block), family, intercept, drop_aliased=False)
         self.likelihood = self._problem.likelihood
         self._net = unit_net(self._problem)
 
+    def _last_digits_are_dear(self) -> bool:
+        """As they are with many sparse columns, or with too many classes for a whole Hessian."""
+        likelihood = self.likelihood
+        if isinstance(self._problem.source.pilot.X, Sparse) and likelihood.size > _MANY_COEFFICIENTS:
+            return True
+        return likelihood.family.symmetric and isinstance(choose_hessian(likelihood, Budget()), PerClass)
+
     def _budget(self, effort: Effort, *, penalised: bool) -> Budget:
         """The relative gap to the optimum. A `tol` under the default tightens it, with its square."""
-        likelihood, X = self.likelihood, self._problem.source.pilot.X
+        likelihood = self.likelihood
         if likelihood.engine.rows * likelihood.size <= _TINY:
             gap = 1e-18
         elif effort.path:
             gap = 6e-6
-        elif isinstance(X, Sparse) and likelihood.size > _MANY_COEFFICIENTS:
+        elif self._last_digits_are_dear():
             gap = 1e-6
         else:
-            gap = (
-                1e-6
-                if likelihood.family.symmetric and isinstance(choose_hessian(likelihood, Budget()), PerClass)
-                else 1e-8
-            )
+            gap = 1e-8
         gap = max(gap * min(effort.tol / DEFAULT_TOL, 1) ** 2, 1e-20)
         # Separated data have no optimum, only a loss that fades away.
         return Budget(gap, 0 if penalised else 1e-12 * mean_weight(likelihood), effort.steps)

@@ -3,15 +3,16 @@
 from dataclasses import replace
 from functools import partial
 
+from oddsmith.estimation.blame import explain_separation
 from oddsmith.estimation.maximum import Separation, climb, covariance_at, null_log_likelihood
+from oddsmith.estimation.optimum import Optimum
 from oddsmith.estimation.penalised import choose_penalty, raw_parameters, table_net
 from oddsmith.estimation.problem import Problem
-from oddsmith.estimation.request import Columns, Optimum, Request
+from oddsmith.estimation.request import Columns, Request
 from oddsmith.estimation.textbook import spend_budget
-from oddsmith.estimation.unpenalised import explain_separation
 from oddsmith.estimation.wording import aliasing_notes, separation_error
 from oddsmith.records import Note
-from oddsmith.solvers import EXACT, Budget, GradientAscent, Trace, minimise
+from oddsmith.solvers import EXACT, Budget, GradientAscent, minimise
 
 _ARRIVED = 1e-7  # in log-likelihood: under a thousandth of a standard error in any coefficient
 
@@ -25,14 +26,14 @@ def fit_on_budget(problem: Problem, columns: Columns, request: Request) -> Optim
         likelihood = replace(likelihood, ridge=l2 * net_for().l2)
         lowest = minimise(likelihood, None, Budget(relative=1e-14)).loss
     elif isinstance(result := climb(likelihood), Separation):
-        cause, separated, lowest = explain_separation(problem, result, columns)[0], True, result.far.loss
+        cause, separated, lowest = explain_separation(problem, result, columns).cause, True, result.far.loss
         if request.method == "mle":
             raise separation_error(cause, problem, firth_possible=False)
         notes.append(Note("separation", f"{cause} These weights would keep growing with more steps."))
     else:
         lowest = result.loss
 
-    trace = Trace() if request.trace else None
+    trace = request.new_trace()
     solution = spend_budget(problem, request.solver, likelihood.ridge, request.seed, trace)
     point = likelihood.at(solution.parameters)
     shortfall, deterministic = max(point.loss - lowest, 0), isinstance(request.solver, GradientAscent)

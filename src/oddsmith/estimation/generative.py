@@ -7,8 +7,9 @@ import numpy as np
 from oddsmith.engines import Sums
 from oddsmith.errors import OddsmithError
 from oddsmith.estimation.maximum import null_log_likelihood
+from oddsmith.estimation.optimum import Optimum
 from oddsmith.estimation.problem import Problem
-from oddsmith.estimation.request import Columns, Optimum
+from oddsmith.estimation.request import Columns
 from oddsmith.estimation.wording import listed
 from oddsmith.families import Block
 from oddsmith.records import Floats

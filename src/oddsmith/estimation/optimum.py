@@ -1,76 +1,77 @@
-"""From rows and a request to the estimate that answers it."""
+"""What an estimation gives."""
 
-from oddsmith.engines import Engine
-from oddsmith.errors import OddsmithError
-from oddsmith.estimation.problem import pose
-from oddsmith.estimation.request import Columns, Optimum, Request
-from oddsmith.estimation.unpenalised import fit_unpenalised
-from oddsmith.families import Family
-from oddsmith.parallel import solving
-lazy from oddsmith.estimation.budgeted import fit_on_budget
-lazy from oddsmith.estimation.generative import fit_generative
-lazy from oddsmith.estimation.penalised import fit_penalised, pose_penalised
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
 
-__all__ = ["MOST_COEFFICIENTS", "Columns", "Optimum", "Request", "check_size", "find_optimum"]
+import numpy as np
 
-MOST_COEFFICIENTS = 10_000
-"""Without a penalty. The information matrix grows with the square of their number, and solving it with the cube."""
+from oddsmith.estimation.problem import Problem
+from oddsmith.records import Floats, Integers, Note
+from oddsmith.solvers import Trace
+
+if TYPE_CHECKING:
+    from oddsmith.estimation.tuning import Tuning
+
+type Method = Literal["mle", "firth", "penalized", "generative"]
 
 
-def _on_budget(request: Request) -> bool:
-    return not isinstance(request.solver, str) or request.solver == "sgd"
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Optimum:
+    problem: Problem
+    method: Method
+    parameters: Floats
+    """In the solver's coordinates."""
+    raw: Floats
+    """In the data's units: each predictor's intercept and kept columns, then the cuts."""
+    solver_covariance: Floats | None = None
+    """The inverse information, in the solver's coordinates; None where no standard errors are given."""
+    log_likelihood: float
+    null_log_likelihood: float
+    iterations: int
+    converged: bool = True
+    notes: tuple[Note, ...] = ()
+    separated: tuple[int, ...] = ()
+    """The positions in `raw` that are responsible for a separation."""
+    unbounded: tuple[int, ...] = ()
+    """All the positions in `raw` that have no finite maximum-likelihood estimate."""
+    l1: float = 0.0
+    l2: float = 0.0
+    tuning: Tuning | None = None
+    trace: Trace | None = None
 
+    @property
+    def kept(self) -> Integers:
+        return self.problem.kept
 
-def check_size(family: Family, intercept: bool, width: int, rows: float, request: Request) -> None:
-    """Refuse an unpenalised design that is too wide. It needs only the counts, so it can come before the matrix."""
-    if request.is_penalised or request.method == "generative":
-        return
-    per_predictor = width + (intercept and not family.absorbs_intercept)
-    coefficients = per_predictor * family.predictors
-    way_out = 'Add a penalty such as l2="cv", or use fewer columns or levels.'
-    if per_predictor > rows:
-        raise OddsmithError(f"The model has more coefficients ({coefficients:,}) than rows ({rows:,.0f}). {way_out}")
-    if coefficients > MOST_COEFFICIENTS:
-        raise OddsmithError(
-            f"The model has {coefficients:,} coefficients; "
-            f"without a penalty the limit is {MOST_COEFFICIENTS:,}. {way_out}"
-        )
+    @property
+    def aliased(self) -> Integers:
+        return self.problem.aliased
 
+    @property
+    def coefficients(self) -> Floats:
+        """A row per linear predictor and a column per kept column. Unpenalised, the first class has no row."""
+        return self.problem.family.split(self.raw)[0][:, int(self.problem.intercept) :]
 
-def _check_request(engine: Engine, family: Family, intercept: bool, request: Request) -> None:
-    if family.absorbs_intercept:
-        if request.method in ("firth", "generative"):
-            raise OddsmithError(
-                f'The {family.name} family does not offer method="{request.method}". '
-                "Leave method out; for separated or sparse data add a penalty such as l2=1."
-            )
-        if _on_budget(request):
-            raise OddsmithError(
-                f'The {family.name} family takes solver="newton", "lbfgs" or "gradient" only. Leave solver out.'
-            )
-    if request.method == "generative" and (not intercept or engine.pilot.offset is not None):
-        raise OddsmithError(
-            'method="generative" always has an intercept and takes no offset. Leave out "- 1" and offset.'
-        )
-    if request.l1 and request.solver not in ("auto", "newton"):
-        raise OddsmithError("The lasso's exact zeros need the default solver. Leave solver out, or use l2 alone.")
-    if request.method == "firth" and _on_budget(request):
-        raise OddsmithError(
-            'Gradient and stochastic ascent climb the plain likelihood. Leave out solver or method="firth".'
-        )
+    @property
+    def intercepts(self) -> Floats:
+        """One per linear predictor; zeros where the model has none."""
+        family = self.problem.family
+        return family.split(self.raw)[0][:, 0] if self.problem.intercept else np.zeros(family.predictors)
 
+    @property
+    def extra(self) -> Floats:
+        return self.problem.family.split(self.raw)[1]
 
-def find_optimum(engine: Engine, family: Family, intercept: bool, columns: Columns, request: Request) -> Optimum:
-    """Fit a design in raw units, without its intercept's column. Give a multinomial family its reference class."""
-    _check_request(engine, family, intercept, request)
-    with solving():
-        check_size(family, intercept, len(columns.names), max(engine.rows, engine.total_weight), request)
-        if request.method == "generative":
-            return fit_generative(pose(engine, family, intercept, drop_aliased=False), columns)
-        if request.is_penalised:
-            problem = pose_penalised(engine, family, intercept, columns, request)
-        else:
-            problem = pose(engine, family, intercept)
-        if _on_budget(request):
-            return fit_on_budget(problem, columns, request)
-        return (fit_penalised if request.is_penalised else fit_unpenalised)(problem, columns, request)
+    @property
+    def covariance(self) -> Floats | None:
+        """Of `raw`."""
+        return None if self.solver_covariance is None else self.problem.basis.covariance(self.solver_covariance)
+
+    @property
+    def held_out_loss(self) -> float | None:
+        return None if self.tuning is None else float(self.tuning.losses.min())
+
+    @property
+    def restart(self) -> Floats:
+        """`raw` with a zero for every aliased column, to start a like fit from."""
+        return self.problem.with_aliased(self.raw)

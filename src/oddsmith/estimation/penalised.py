@@ -8,14 +8,15 @@ import numpy as np
 
 from oddsmith.engines import Engine
 from oddsmith.errors import OddsmithError
+from oddsmith.estimation.blame import explain_separation
 from oddsmith.estimation.maximum import Separation, climb, no_convergence, null_log_likelihood
+from oddsmith.estimation.optimum import Optimum
 from oddsmith.estimation.problem import Problem, pose
-from oddsmith.estimation.request import Columns, Optimum, Request, warm_start
-from oddsmith.estimation.unpenalised import explain_separation
+from oddsmith.estimation.request import Columns, Request
 from oddsmith.estimation.wording import aliasing_notes
 from oddsmith.families import Family, Multinomial
 from oddsmith.records import Floats, Integers
-from oddsmith.solvers import Budget, Trace
+from oddsmith.solvers import Budget
 from oddsmith.solvers.elastic_net import ElasticNet
 from oddsmith.solvers.path import penalised_path
 lazy from oddsmith.estimation.textbook import solve_by_name
@@ -28,9 +29,9 @@ def _aliased_among_free(source: Engine, family: Family, intercept: bool, columns
     """Terms without a penalty get none of its protection, so they are checked as an unpenalised fit would be."""
     problem = pose(source.columns(free), family, intercept)
     if isinstance(result := climb(problem.likelihood), Separation):
-        cause = explain_separation(problem, result, columns.select(free))[0]
+        cause = explain_separation(problem, result, columns.select(free)).cause
         raise OddsmithError(f"{cause} Give that term a penalty factor above 0, or leave it out.")
-    return np.delete(free, problem.kept)
+    return free[problem.aliased]
 
 
 def pose_penalised(source: Engine, family: Family, intercept: bool, columns: Columns, request: Request) -> Problem:
@@ -88,12 +89,12 @@ def choose_penalty(
 def fit_penalised(problem: Problem, columns: Columns, request: Request) -> Optimum:
     likelihood, net_for = problem.likelihood, partial(table_net, problem, columns, request)
     l1, l2, tuning = choose_penalty(problem, net_for, request)
-    net, trace = net_for(), Trace() if request.trace else None
-    if isinstance(request.solver, str) and request.solver != "auto" and not l1:
-        solution = solve_by_name(problem, request.solver, l2 * net.l2, trace)
+    net, trace = net_for(), request.new_trace()
+    if request.named_solver and not l1:
+        solution = solve_by_name(problem, request.named_solver, l2 * net.l2, trace)
     else:
-        budget = Budget(relative=_FULL_ACCURACY, watch=trace)
-        solution = next(penalised_path(likelihood, net, np.array([[l1, l2]]), warm_start(problem, request), budget))
+        start, budget = problem.warm_start(request.start), Budget(relative=_FULL_ACCURACY, watch=trace)
+        solution = next(penalised_path(likelihood, net, np.array([[l1, l2]]), start, budget))
     if not solution.converged:
         raise no_convergence()
     return Optimum(

@@ -82,6 +82,32 @@ class Problem:
     def intercept(self) -> bool:
         return self.likelihood.intercept
 
+    @property
+    def aliased(self) -> Integers:
+        return np.delete(np.arange(self.source.width), self.kept)
+
+    @property
+    def _kept_with_intercept(self) -> Integers:
+        return np.append(0, self.kept + 1) if self.intercept else self.kept
+
+    def with_aliased(self, raw: Floats) -> Floats:
+        """Raw parameters with a zero for every aliased column."""
+        kept, extra = self.family.split(raw)
+        coefficients = np.zeros((self.family.predictors, self.intercept + self.source.width))
+        coefficients[:, self._kept_with_intercept] = kept
+        return self.family.join(coefficients, extra)
+
+    def warm_start(self, raw: Floats | None) -> Floats | None:
+        """The solver's parameters for a like problem's `with_aliased`, if they suit this one."""
+        family, kept = self.family, self._kept_with_intercept
+        if raw is None or len(raw) != family.predictors * (self.intercept + self.source.width) + family.extras:
+            return None
+        coefficients, extra = family.split(raw)
+        # Dropping a column that had a coefficient can leave the start far worse than none.
+        if np.delete(coefficients, kept, axis=1).any():
+            return None
+        return self.basis.from_raw(family.join(coefficients[:, kept], extra))
+
     def objective(self, *, firth: bool) -> Objective:
         """What refits near the optimum minimise."""
         return Firth(self.likelihood, curved=True) if firth else self.likelihood

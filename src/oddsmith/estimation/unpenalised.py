@@ -2,9 +2,7 @@
 
 from dataclasses import replace
 
-import numpy as np
-
-from oddsmith.estimation.blame import assign_blame, unbounded_parameters
+from oddsmith.estimation.blame import explain_separation
 from oddsmith.estimation.maximum import (
     Separation,
     climb,
@@ -13,19 +11,16 @@ from oddsmith.estimation.maximum import (
     no_convergence,
     null_log_likelihood,
 )
+from oddsmith.estimation.optimum import Method, Optimum
 from oddsmith.estimation.problem import Problem
-from oddsmith.estimation.request import Columns, Method, Optimum, Request, warm_start
+from oddsmith.estimation.request import Columns, Request
 from oddsmith.estimation.separation import proves_finite
-from oddsmith.estimation.wording import aliasing_notes, separation_cause, separation_error
+from oddsmith.estimation.wording import aliasing_notes, separation_error
 from oddsmith.records import Floats, Note
 from oddsmith.solvers import Budget, Solution, Trace, minimise
 lazy from oddsmith.estimation.textbook import solve_by_name
 
 _SMALL = 1e7  # rows x parameters²
-
-
-def offers_firth(problem: Problem) -> bool:
-    return not problem.family.absorbs_intercept
 
 
 def _optimum(problem: Problem, columns: Columns, method: Method, solution: Solution, trace: Trace | None) -> Optimum:
@@ -58,22 +53,10 @@ def _firth_start(problem: Problem, separation: Separation | None, start: Floats 
     return far - (separation.axes @ (far - null)) @ separation.axes
 
 
-def explain_separation(
-    problem: Problem, separation: Separation, columns: Columns
-) -> tuple[str, tuple[int, ...], tuple[int, ...]]:
-    """The cause in words, the raw parameters responsible, and all those without a finite estimate."""
-    blame = assign_blame(problem, separation, columns.term_numbers)
-    unbounded = unbounded_parameters(problem, separation)
-    blamed = unbounded[np.isin(problem.parameter_columns[unbounded], [*blame.alone, *blame.together])]
-    return separation_cause(blame, columns), tuple(blamed.tolist()), tuple(unbounded.tolist())
-
-
 def fit_unpenalised(problem: Problem, columns: Columns, request: Request) -> Optimum:
-    likelihood, start = problem.likelihood, warm_start(problem, request)
-    new_trace = Trace if request.trace else lambda: None
-    firth = None
+    likelihood, start = problem.likelihood, problem.warm_start(request.start)
+    firth, trace = None, request.new_trace()
     if request.method == "firth":
-        trace = new_trace()
         firth = climb_firth(likelihood, _firth_start(problem, None, start), trace)
         assert firth.last.inverse is not None
         # From Firth's estimate, one small Newton step usually proves that the data are not separated.
@@ -81,15 +64,14 @@ def fit_unpenalised(problem: Problem, columns: Columns, request: Request) -> Opt
             return _optimum(problem, columns, "firth", firth, trace)
         result = climb(likelihood, firth.parameters)
     else:
-        trace = new_trace()
         result = climb(likelihood, start, trace)
 
     if not isinstance(result, Separation):
         if firth is not None:
             return _optimum(problem, columns, "firth", firth, trace)
-        if isinstance(request.solver, str) and request.solver != "auto":
-            trace = new_trace()
-            named = solve_by_name(problem, request.solver, None, trace)
+        if request.named_solver:
+            trace = request.new_trace()
+            named = solve_by_name(problem, request.named_solver, None, trace)
             # The exact information, which the standard errors need, comes with a last Newton step.
             if isinstance(result := climb(likelihood, named.parameters), Separation):
                 raise no_convergence()
@@ -97,10 +79,11 @@ def fit_unpenalised(problem: Problem, columns: Columns, request: Request) -> Opt
         return _optimum(problem, columns, "mle", result, trace)
 
     cause, separated, unbounded = explain_separation(problem, result, columns)
-    if request.method == "mle" or not offers_firth(problem):
-        raise separation_error(cause, problem, firth_possible=offers_firth(problem))
+    firth_possible = not problem.family.absorbs_intercept
+    if request.method == "mle" or not firth_possible:
+        raise separation_error(cause, problem, firth_possible=firth_possible)
     if firth is None:
-        trace = new_trace()
+        trace = request.new_trace()
         firth = climb_firth(likelihood, _firth_start(problem, result, start), trace)
     optimum = _optimum(problem, columns, "firth", firth, trace)
     note = Note("separation", f"{cause} Firth's bias-reduced estimate, which is always finite, is given instead.")

@@ -2,13 +2,10 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from oddsmith.errors import OddsmithError
-from oddsmith.estimation.blame import Blame
 from oddsmith.estimation.problem import Problem
 from oddsmith.estimation.request import Columns
-from oddsmith.records import Integers, Note
+from oddsmith.records import Note
 
 _MOST_NAMED = 8
 
@@ -19,9 +16,8 @@ def listed(names: Sequence[str]) -> str:
 
 
 def aliasing_notes(problem: Problem, columns: Columns) -> tuple[Note, ...]:
-    if len(problem.kept) == len(columns.names):
+    if not (names := [columns.names[column] for column in problem.aliased.tolist()]):
         return ()
-    names = [columns.names[column] for column in np.delete(range(len(columns.names)), problem.kept).tolist()]
     constant = "constant within every stratum" if problem.family.name == "conditional" else "constant"
     subject = (
         f"{names[0]} was left out: it is"
@@ -29,26 +25,6 @@ def aliasing_notes(problem: Problem, columns: Columns) -> tuple[Note, ...]:
         else f"{len(names):,} columns ({listed(names)}) were left out: each is"
     )
     return (Note("aliased", f"{subject} {constant}, or an exact combination of the columns before it."),)
-
-
-def _named(blamed: Integers, columns: Columns) -> list[str]:
-    """A factor all of whose columns are blamed is named as a whole: the cause may be its reference level."""
-    numbers = columns.term_numbers
-    sizes, hit = np.bincount(numbers), np.bincount(numbers[blamed], minlength=numbers.max() + 1)
-    whole = (sizes == hit) & (sizes > 1)
-    return list(dict.fromkeys(columns.terms[j] if whole[numbers[j]] else columns.names[j] for j in blamed))
-
-
-def separation_cause(blame: Blame, columns: Columns) -> str:
-    causes = []
-    if len(blame.alone):
-        causes.append(listed(_named(blame.alone, columns)))
-    if len(blame.together):
-        causes.append(f"{listed(_named(blame.together, columns))} taken together")
-    return (
-        f"The data are separated by {', and by '.join(causes) or 'the intercept'}: the outcome of some or all rows "
-        "is predicted perfectly, so maximum likelihood has no finite estimate."
-    )
 
 
 def separation_error(cause: str, problem: Problem, *, firth_possible: bool) -> OddsmithError:

@@ -6,8 +6,8 @@ import numpy as np
 
 from oddsmith.errors import OddsmithError
 from oddsmith.estimate import Estimate
-from oddsmith.estimation.optimum import Columns, Request
 from oddsmith.estimation.penalised import pose_penalised, raw_parameters, table_net
+from oddsmith.estimation.request import Columns, Request
 from oddsmith.fitting.recipe import fit_rows
 from oddsmith.fitting.solving import family_of, term_factors
 from oddsmith.fitting.training import Training

@@ -17,7 +17,7 @@ from oddsmith.engines.partitions import Partitions
 from oddsmith.engines.quantiles import Question, exact_quantiles
 from oddsmith.errors import OddsmithError
 from oddsmith.estimate import Estimate
-from oddsmith.estimation.optimum import MOST_COEFFICIENTS
+from oddsmith.estimation.choice import MOST_COEFFICIENTS
 from oddsmith.families import Block
 from oddsmith.fitting.options import Options
 from oddsmith.fitting.packing import Packed

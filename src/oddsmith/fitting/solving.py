@@ -6,7 +6,9 @@ from msgspec import structs
 from oddsmith.engines import Engine
 from oddsmith.errors import OddsmithError
 from oddsmith.estimate import Covariance, CovarianceKind, Estimate, Penalty, RowCounts
-from oddsmith.estimation.optimum import Columns, Optimum, Request, check_size, find_optimum
+from oddsmith.estimation.choice import check_size, find_optimum
+from oddsmith.estimation.optimum import Optimum
+from oddsmith.estimation.request import Columns, Request
 from oddsmith.families import Binary, Conditional, Family, Multinomial, Ordinal
 from oddsmith.fitting.options import refuse_unknown
 from oddsmith.fitting.reading import Setup
