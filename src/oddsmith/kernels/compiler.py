@@ -5,6 +5,8 @@ import time
 from collections.abc import Callable
 from functools import cache, update_wrapper
 from typing import Any
+lazy from hashlib import sha256
+lazy from pathlib import Path
 
 lazy import numba
 lazy from llvmlite import ir
@@ -66,11 +68,25 @@ class Kernel[**P, R]:
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         if self._patience <= 0:
-            return self.compiled()(*args, **kwargs)
+            try:
+                return self.compiled()(*args, **kwargs)
+            except OSError:  # the cache is full or another user's; no loop touches a file, so this one has not begun
+                self._compiled = self._uncached()
+                return self._compiled(*args, **kwargs)
         start = time.perf_counter()
         result = self._function(*args, **kwargs)
         self._patience -= time.perf_counter() - start
         return result
+
+    def _uncached(self) -> Callable[P, R]:
+        return numba.njit(**self._options)(self._function)  # type: ignore[no-any-return]
+
+    def _cached(self) -> Callable[P, R]:
+        # Numba watches only the loop's own file, so it would miss a change to the options or overloads in this one.
+        # Its cache files take the function's name, which therefore carries a digest of both.
+        sources = b"".join(Path(file).read_bytes() for file in (__file__, self._function.__code__.co_filename))
+        self._function.__qualname__ = f"{self._function.__name__}_{sha256(sources).hexdigest()[:8]}"
+        return numba.njit(cache=True, **self._options)(self._function)  # type: ignore[no-any-return]
 
     def compiled(self) -> Callable[P, R]:
         if self._compiled is None:
@@ -79,9 +95,9 @@ class Kernel[**P, R]:
                 while _waiting_helpers:
                     register_jitable(_waiting_helpers.pop())
                 try:
-                    self._compiled = numba.njit(cache=True, **self._options)(self._function)
+                    self._compiled = self._cached()
                 except RuntimeError:  # no folder that Numba could use for its cache is writable
-                    self._compiled = numba.njit(**self._options)(self._function)
+                    self._compiled = self._uncached()
             self._patience = 0
         return self._compiled
 
