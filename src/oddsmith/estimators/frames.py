@@ -5,10 +5,11 @@ import warnings
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_array
+from sklearn.utils import assert_all_finite
 
 from oddsmith.errors import OddsmithError, OddsmithWarning
-from oddsmith.matrices import Categorical, Dense, Matrix, stack
+from oddsmith.estimators.numeric import numeric_matrix
+from oddsmith.matrices import Categorical, Matrix, stack
 from oddsmith.records import Integers
 
 type Categories = dict[int, list[Any]]
@@ -39,9 +40,10 @@ def _codes(X: Any, position: int, levels: list[Any]) -> Integers:
         column = X.iloc[:, position].astype("category")
         present, codes = column.cat.categories.tolist(), column.cat.codes.to_numpy()
     else:
-        column = X.to_series(position).cast(str)
-        present = column.drop_nulls().unique().to_list()
-        codes = column.cast(sys.modules["polars"].Enum(present)).to_physical().cast(int).fill_null(-1).to_numpy()
+        column = X.to_series(position)
+        distinct = column.drop_nulls().unique()
+        present, kind = distinct.to_list(), sys.modules["polars"].Enum(distinct.cast(str))
+        codes = column.cast(str).cast(kind).to_physical().cast(int).fill_null(-1).to_numpy()
     if codes.min(initial=0) < 0:
         raise OddsmithError(
             f'Input X contains NaN: column "{column.name}", row {int(codes.argmin()) + 1}, has no category. '
@@ -60,13 +62,15 @@ def _codes(X: Any, position: int, levels: list[Any]) -> Integers:
 def frame_matrix(X: Any, categories: Categories) -> Matrix:
     if not (_is_frame(X, "pandas") or _is_frame(X, "polars")):
         raise OddsmithError("The model was fitted on a data frame with categorical columns, so X must be one too.")
+    if not len(X):
+        raise OddsmithError(f"Found a data frame with 0 sample(s) (shape={X.shape}) while a minimum of 1 is required.")
     widths = np.array([len(categories[j]) if j in categories else 1 for j in range(X.shape[1])])
     starts = widths.cumsum() - widths
     parts: list[Matrix] = [Categorical(_codes(X, j, levels), len(levels)) for j, levels in categories.items()]
     positions = [np.arange(starts[j], starts[j] + widths[j]) for j in categories]
     if numeric := [j for j in range(X.shape[1]) if j not in categories]:
-        parts.append(
-            Dense(check_array(X.iloc[:, numeric] if _is_frame(X, "pandas") else X[:, numeric], input_name="X"))
-        )
+        numbers, part = numeric_matrix(X.iloc[:, numeric] if _is_frame(X, "pandas") else X[:, numeric])
+        assert_all_finite(numbers, input_name="X")
+        parts.append(part)
         positions.append(starts[numeric])
     return stack(parts, positions)

@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 from scipy.sparse import issparse
-from sklearn.utils import assert_all_finite, check_array, check_consistent_length, column_or_1d
+from sklearn.utils import assert_all_finite, check_consistent_length, column_or_1d
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import _check_sample_weight
 
 from oddsmith.errors import OddsmithError
 from oddsmith.estimators.frames import Categories, find_categories, frame_matrix
+from oddsmith.estimators.numeric import numeric_matrix
 from oddsmith.families import Block
-from oddsmith.matrices import Dense, Matrix, Sparse
 from oddsmith.parallel import solving
 from oddsmith.records import Floats, Integers
 from oddsmith.solvers.objective import NotFiniteError
@@ -33,23 +33,21 @@ class Inputs:
     def dtype(self) -> type[np.floating[Any]]:
         return np.float32 if not self.categories and self.X.dtype == np.float32 else np.float64
 
+    def check_finite(self, estimator: Any) -> None:
+        if not self.categories:
+            assert_all_finite(self.X, estimator_name=estimator and type(estimator).__name__, input_name="X")
+
     @contextmanager
     def solving(self, estimator: Any = None) -> Iterator[None]:
         """X is not scanned for NaN beforehand: the first pass meets any, and then scikit-learn words the error."""
+        if issparse(self.X) and self.block.weights is not None and not self.block.weights.all():
+            self.check_finite(estimator)  # sparse passes skip the rows of no weight
         try:
             with solving():
                 yield
         except NotFiniteError:
-            assert_all_finite(self.X, estimator_name=estimator and type(estimator).__name__, input_name="X")
+            self.check_finite(estimator)
             raise
-
-
-def _matrix(X: Any, estimator: Any) -> tuple[Any, Matrix]:
-    if not (type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "fiub" and X.dtype.isnative):
-        X = check_array(X, accept_sparse="csr", ensure_all_finite=False, estimator=estimator, input_name="X")
-        if X.dtype.kind not in "fiub":
-            X = check_array(X, dtype=np.float64, ensure_all_finite=False)
-    return X, Sparse.from_scipy(X) if issparse(X) else Dense(X)
 
 
 def _encode(y: Any) -> tuple[Any, Integers]:
@@ -73,8 +71,14 @@ def _weights(X: Any, classes: Any, y: Integers, sample_weight: Any, class_weight
     if sample_weight is not None:
         weights = _check_sample_weight(sample_weight, X, dtype=np.float64, ensure_non_negative=True)
     if class_weight is not None:
-        by_row = compute_class_weight(class_weight, classes=classes, y=classes[y], sample_weight=weights)[y]
-        weights = by_row if weights is None else np.where(weights > 0, by_row * weights, 0)
+        # "balanced" gives an infinite weight to a class whose rows have none.
+        with np.errstate(divide="ignore", invalid="ignore"):
+            by_row = compute_class_weight(class_weight, classes=classes, y=classes[y], sample_weight=weights)[y]
+            weights = by_row if weights is None else np.where(weights > 0, by_row * weights, 0)
+        if not (weights.min() >= 0 and 0 < weights.max() < np.inf):
+            raise OddsmithError(
+                f"class_weight must be finite, not negative, and leave some row a weight; got {class_weight}."
+            )
     return weights
 
 
@@ -82,7 +86,7 @@ def read_inputs(X: Any, y: Any, sample_weight: Any = None, class_weight: Any = N
     if categories := find_categories(X):
         matrix = frame_matrix(X, categories)
     else:
-        X, matrix = _matrix(X, estimator)
+        X, matrix = numeric_matrix(X, estimator)
     classes, codes = _encode(y)
     if len(codes) != matrix.shape[0]:
         check_consistent_length(X, codes)
