@@ -1,18 +1,22 @@
 """The drop-in for scikit-learn's LogisticRegressionCV."""
 
+import warnings
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 import sklearn
+from numpy.typing import NDArray
 from sklearn import linear_model
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import check_cv
 from sklearn.utils.metadata_routing import process_routing
 
 from oddsmith.errors import OddsmithError
 from oddsmith.estimation.arrays import ArrayProblem, Effort
 from oddsmith.estimation.tuning import FOLDS, reweighted
+from oddsmith.estimators.inputs import Inputs
 from oddsmith.estimators.path import checked_alphas
 from oddsmith.estimators.scoring import LOG_LOSS, Judge, fold_weights
 from oddsmith.estimators.shared import Shared, is_given
@@ -31,6 +35,7 @@ class _Grid:
     scores: Floats
     parameters: Floats
     iterations: Integers
+    converged: NDArray[np.bool_]
 
     def joined(self, later: _Grid) -> _Grid:
         return _Grid(
@@ -38,6 +43,7 @@ class _Grid:
             np.concatenate([self.scores, later.scores], axis=2),
             np.concatenate([self.parameters, later.parameters], axis=2),
             np.concatenate([self.iterations, later.iterations], axis=2),
+            np.concatenate([self.converged, later.converged], axis=2),
         )
 
 
@@ -50,7 +56,8 @@ class _Search:
 
     def over(self, alphas: Floats, starts: Floats | None = None) -> _Grid:
         problem, shape = self.judge.problem, (len(self.folds), len(self.l1_ratios), len(alphas))
-        grid = _Grid(alphas, np.empty(shape), np.empty((*shape, problem.likelihood.size)), np.empty(shape, np.int32))
+        parameters = np.empty((*shape, problem.likelihood.size))
+        grid = _Grid(alphas, np.empty(shape), parameters, np.empty(shape, np.int32), np.empty(shape, bool))
 
         def solve_fold(fold: int) -> None:
             likelihood = reweighted(problem.likelihood, fold_weights(self.judge.inputs, self.folds[fold][0]))
@@ -59,12 +66,13 @@ class _Search:
                 for place, solution in problem.path(alphas, ratio, self.effort, start, likelihood):
                     grid.parameters[fold, index, place] = solution.parameters
                     grid.iterations[fold, index, place] = solution.iterations
+                    grid.converged[fold, index, place] = solution.converged
 
         # Sparse passes are too short to share out well, and a ridge's need little memory.
         together = not (problem.likelihood.engine.pilot.X.is_dense or self.l1_ratios.any())
         in_rounds(solve_fold, range(len(self.folds)), together=together)
         for fold, index in np.ndindex(shape[:2]):
-            grid.scores[fold, index] = self.judge.scores(grid.parameters[fold, index], self.folds[fold][1])
+            grid.scores[fold, index] = self.judge.scores(grid.parameters[fold, index], alphas, *self.folds[fold])
         return grid
 
     def widened(self, grid: _Grid) -> _Grid:
@@ -94,7 +102,7 @@ class LogisticRegressionCV(Shared, linear_model.LogisticRegressionCV):  # type: 
         given = self.Cs if is_given(self.Cs) else self.alphas
         if isinstance(given, Integral):
             return np.logspace(4, -4, int(given)), given == 10
-        return checked_alphas(1 / np.asarray(given, float), "Cs") if is_given(self.Cs) else checked_alphas(given), False
+        return checked_alphas(given, inverses=is_given(self.Cs)), False
 
     def _ratios(self) -> Floats:
         ratios = np.array(self.l1_ratios, float)
@@ -112,26 +120,41 @@ class LogisticRegressionCV(Shared, linear_model.LogisticRegressionCV):  # type: 
         self._refuse(params)
         return {}, {} if weights is None else {"sample_weight": weights}
 
+    def _folds(self, inputs: Inputs, y: Any, metadata: dict[str, Any]) -> list[tuple[Integers, Integers]]:
+        cv = int(np.clip(np.bincount(inputs.block.y).max(), 2, FOLDS)) if self.cv is None else self.cv
+        folds = list(check_cv(cv, y, classifier=True).split(inputs.X, inputs.block.y, **metadata))
+        if not folds:
+            raise OddsmithError("cv gave no folds. A generator of splits serves only one fit: make it a list.")
+        for number, (training, held) in enumerate(folds, 1):
+            if not (len(training) and len(held) and fold_weights(inputs, training).any()):
+                raise OddsmithError(f"Fold {number} of cv needs held-out rows, and training rows with some weight.")
+        return folds
+
     def fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Self:
         """Choose the penalty on X and y and, with `refit`, fit all rows with it."""
         inputs = self._read(X, y, sample_weight)
+        inputs.check_finite(self)  # a row may be in no fold's training rows
         (alphas, default), ratios = self._alphas(), self._ratios()
         for_splitter, for_scorer = self._routed(inputs.block.weights, params)
-        cv = int(np.clip(np.bincount(inputs.block.y).max(), 2, FOLDS)) if self.cv is None else self.cv
-        folds = list(check_cv(cv, y, classifier=True).split(inputs.X, inputs.block.y, **for_splitter))
+        folds = self._folds(inputs, y, for_splitter)
         with inputs.solving(self):
             problem = ArrayProblem(inputs.block, len(inputs.classes), self.fit_intercept)
             search = _Search(Judge(problem, inputs, self.scoring, for_scorer), folds, ratios, self._effort(path=True))
             grid = search.over(alphas)
             if default and self.scoring in LOG_LOSS:
                 grid = search.widened(grid)
+            if failed := np.count_nonzero(~grid.converged):
+                message = f"{failed} of the folds' {grid.converged.size} fits failed to converge. Increase max_iter."
+                warnings.warn(message, ConvergenceWarning, stacklevel=2)
             # Ties go to the alpha that comes first.
             scores = grid.scores.swapaxes(1, 2).reshape(len(folds), -1)
             best = np.full(len(folds), scores.sum(axis=0).argmax()) if self.refit else scores.argmax(axis=1)
             alpha_places, ratio_places = np.divmod(best, len(ratios))
             parameters = grid.parameters[np.arange(len(folds)), ratio_places, alpha_places].mean(axis=0)
             chosen = slice(1 if self.refit else None)
-            self.alpha_ = float(grid.alphas[alpha_places[chosen]].mean())
+            alphas = grid.alphas[alpha_places[chosen]]
+            # The folds' choices are averaged on the scale that they were given on.
+            self.alpha_ = float(1 / np.mean(1 / alphas) if is_given(self.Cs) and not self.refit else alphas.mean())
             self.l1_ratio_ = float(ratios[ratio_places[chosen]].mean())
             if self.refit:
                 solution = problem.solve(self.alpha_, self.l1_ratio_, self._effort(), parameters)
@@ -152,7 +175,7 @@ class LogisticRegressionCV(Shared, linear_model.LogisticRegressionCV):  # type: 
         self.scores_: Any = grid.scores.astype(dtype)
         self.coefs_paths_: Any = paths.astype(dtype, copy=False)
         self.n_iter_ = np.minimum(grid.iterations, self.max_iter)
-        if self.use_legacy_attributes is True:
+        if is_given(self.use_legacy_attributes) and self.use_legacy_attributes:
             labels = self.classes_[-paths.shape[3] :]
             self.scores_ = dict.fromkeys(labels, self.scores_.swapaxes(1, 2))
             self.coefs_paths_ = dict(zip(labels, self.coefs_paths_.transpose(3, 0, 2, 1, 4), strict=True))

@@ -24,13 +24,15 @@ class RegularizationPath:
     classes: Any
 
 
-def checked_alphas(alphas: Any, name: str = "alphas") -> Floats:
+def checked_alphas(alphas: Any, *, inverses: bool = False) -> Floats:
     try:
-        values = np.array(alphas, float)
+        with np.errstate(divide="ignore"):
+            values = 1 / np.array(alphas, float) if inverses else np.array(alphas, float)
     except TypeError, ValueError:
         values = np.empty(0)
     if values.ndim != 1 or not len(values) or not (np.isfinite(values) & (values >= 0)).all():
-        raise OddsmithError(f"{name} must be a count of at least 1, or a list of penalties that are not negative.")
+        name, allowed = ("Cs", "numbers above 0") if inverses else ("alphas", "penalties that are not negative")
+        raise OddsmithError(f"{name} must be a count of at least 1, or a list of {allowed}.")
     return values
 
 

@@ -10,6 +10,7 @@ from sklearn.metrics import get_scorer
 from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import _check_method_params
 
+from oddsmith.errors import OddsmithError
 from oddsmith.estimation.arrays import ArrayProblem
 from oddsmith.estimation.tuning import reweighted
 from oddsmith.estimators.inputs import Inputs
@@ -25,13 +26,26 @@ def fold_weights(inputs: Inputs, rows: Integers) -> Floats:
     )
 
 
-def _knowing_every_class(scorer: Any, classes: int) -> Any:
-    """A fold may lack a class, which metrics that take `labels` can be told."""
+def _for_codes(scorer: Any, classes: Any) -> Any:
+    """The scorer for classes numbered from 0. A fold may lack one, which metrics that take `labels` can be told."""
     metric = getattr(scorer, "_score_func", None)
-    if metric is None or "labels" not in inspect.signature(metric).parameters:
+    if metric is None:
         return scorer
-    scorer = copy.copy(scorer)
-    scorer._kwargs = {"labels": np.arange(classes)} | scorer._kwargs
+    codes = {label: code for code, label in enumerate(classes.tolist())}
+
+    def code_of(label: Any) -> int:
+        if label not in codes:
+            raise OddsmithError(f"The scorer names the label {label!r}, but the classes are {classes.tolist()}.")
+        return codes[label]
+
+    scorer, options = copy.copy(scorer), dict(scorer._kwargs)
+    if options.get("pos_label") is not None:
+        options["pos_label"] = code_of(options["pos_label"])
+    if options.get("labels") is not None:
+        options["labels"] = [code_of(label) for label in options["labels"]]
+    elif "labels" in inspect.signature(metric).parameters:
+        options["labels"] = np.arange(len(classes))
+    scorer._kwargs = options
     return scorer
 
 
@@ -42,21 +56,24 @@ class Judge:
     scoring: Any
     params: dict[str, Any]
 
-    def scores(self, points: Floats, rows: Integers) -> Floats:
-        """Higher is better."""
+    def scores(self, points: Floats, alphas: Floats, training: Integers, rows: Integers) -> Floats:
+        """On the held-out rows. Higher is better."""
+        labels, classes = self.inputs.block.y, self.inputs.classes
         if self.scoring in LOG_LOSS:
-            held = fold_weights(self.inputs, rows)
+            # The loss of a class that the fold never saw is infinite at every alpha, or wherever the solver stopped.
+            seen = np.bincount(labels, fold_weights(self.inputs, training)) > 0
+            held = fold_weights(self.inputs, rows) * seen[labels]
             if not held.any():
                 return np.zeros(len(points))
             return -reweighted(self.problem.likelihood, held).losses(points) / float(held.sum())
-        X, y, classes = _safe_indexing(self.inputs.X, rows), self.inputs.block.y[rows], len(self.inputs.classes)
-        scorer = _knowing_every_class(get_scorer(self.scoring or "accuracy"), classes)
+        X, y = _safe_indexing(self.inputs.X, rows), labels[rows]
+        scorer = _for_codes(get_scorer(self.scoring or "accuracy"), classes)
         params = _check_method_params(self.inputs.X, self.params, rows)
         model = LogisticRegression()
-        model.classes_, model.categories_ = np.arange(classes), self.inputs.categories
-        if self.inputs.categories:
+        model.classes_, model.categories_ = np.arange(len(classes)), self.inputs.categories
+        if self.inputs.categories and all(isinstance(name, str) for name in X.columns):
             model.feature_names_in_ = np.array(X.columns, object)
         scores = []
-        for model.coef_, model.intercept_ in zip(*self.problem.to_raw(points), strict=True):
+        for model.alpha, model.coef_, model.intercept_ in zip(alphas, *self.problem.to_raw(points), strict=True):
             scores.append(scorer(model, X, y, **params))
         return np.array(scores, float)
