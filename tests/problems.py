@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit, logsumexp
 
-from oddsmith.engines import in_memory
+from oddsmith.engines import InMemory
 from oddsmith.estimation.choice import find_optimum
 from oddsmith.estimation.request import Columns, Request
 from oddsmith.families import Binary, Block
@@ -104,7 +104,7 @@ def optimum_of(X, y, family=None, *, intercept=True, terms=None, block=None, **r
     matrix = Dense(np.asarray(X, float)) if isinstance(X, np.ndarray | list) else X
     names = [f"x{j}" for j in range(matrix.shape[1])]
     columns = Columns(names, terms or names, [False] * len(names))
-    engine = in_memory(Block(matrix, np.asarray(y, np.intp), **block or {}))
+    engine = InMemory(Block(matrix, np.asarray(y, np.intp), **block or {}))
     return find_optimum(engine, family or Binary(), intercept, columns, Request(**request))
 
 

@@ -8,7 +8,7 @@ from scipy.optimize import linprog
 from scipy.special import expit
 
 from oddsmith import OddsmithError, fit
-from oddsmith.engines import in_memory
+from oddsmith.engines import InMemory
 from oddsmith.estimation.maximum import Separation, climb
 from oddsmith.estimation.problem import pose
 from oddsmith.families import Binary, Block, Conditional, Multinomial, Ordinal
@@ -51,7 +51,7 @@ def test_the_verdict_is_the_linear_programmes(family, seed, rows, width, coarse)
     y[: family.classes] = np.arange(family.classes)
     strata = np.arange(rows) // 4 if family.name == "conditional" else None
     units = 10.0 ** rng.integers(-6, 7, width)
-    problem = pose(in_memory(Block(Dense((X + 100) * units), y, strata=strata)), family, True)
+    problem = pose(InMemory(Block(Dense((X + 100) * units), y, strata=strata)), family, True)
     expected = separated_by_linear_programme(comparisons(family, X.astype(float), y, strata))
     assert isinstance(climb(problem.likelihood), Separation) == expected
 

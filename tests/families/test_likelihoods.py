@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.special import gammaln, logsumexp
 
-from oddsmith.engines import in_memory
+from oddsmith.engines import InMemory
 from oddsmith.families import Binary, Block, Conditional, Multinomial, Ordinal
 from oddsmith.matrices import Dense
 from oddsmith.solvers import EXACT, Firth, Likelihood
@@ -21,7 +21,7 @@ def random_likelihood(family, rng):
     block = Block(
         Dense(rng.normal(size=(n, 3))), rng.integers(0, family.classes, n), weights, rng.normal(size=n), strata
     )
-    likelihood = Likelihood(in_memory(block), family, False)
+    likelihood = Likelihood(InMemory(block), family, False)
     return likelihood, family.join(rng.normal(size=(family.predictors, 3)), np.arange(family.extras) - 0.7)
 
 

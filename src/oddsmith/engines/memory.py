@@ -51,7 +51,3 @@ class InMemory(Engine):
     def map(self, function: Callable[[Block], Block]) -> InMemory:
         # The totals are passed on only if they are known already, since finding them takes a pass.
         return InMemory(function(self.pilot), vars(self).get("class_totals"))
-
-
-def in_memory(block: Block) -> InMemory:
-    return InMemory(block)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import polars as pl
 
-from oddsmith.engines import Engine, in_memory
+from oddsmith.engines import Engine, InMemory
 from oddsmith.evaluation.ranking import NORMAL_95
 from oddsmith.evaluation.scored import Chunk, Scored
 from oddsmith.families import Binary, Block
@@ -79,7 +79,7 @@ def binned(scored: Scored) -> Scored:
 def calibration_line(chunks: Sequence[Chunk], *, has_slope: bool, tolerance: float) -> tuple[float, float]:
     """The intercept with the slope held at 1, and the slope with the intercept free. Perfect are 0 and 1."""
     makers = [lambda chunk=chunk: _line_block(chunk) for chunk in chunks]
-    engine = in_memory(makers[0]()) if len(makers) == 1 else _Chunked(makers)
+    engine = InMemory(makers[0]()) if len(makers) == 1 else _Chunked(makers)
     level = _minimum(Likelihood(engine.map(_level_block), Binary(), True), [[0.0]], tolerance)
     intercept = math.nan if level is None else float(level.parameters[0])
     # Far too bold a model has no curvature left at its own slope, so the second start is a flat line.
@@ -112,7 +112,7 @@ def smooth_curve(log_odds: Floats, others: Floats, events: Floats) -> pl.DataFra
     block = Block(Dense(np.vstack([bins, bins])), np.repeat([0, 1], len(bins)), np.append(others, events))
     ridge = np.full(columns.shape[1], _FAINT_RIDGE)
     fit = _minimum(
-        Likelihood(in_memory(block), Binary(), True, ridge), [[0.0] * len(ridge)], 1e-12 * float(weights.sum())
+        Likelihood(InMemory(block), Binary(), True, ridge), [[0.0] * len(ridge)], 1e-12 * float(weights.sum())
     )
     if fit is None or fit.last.inverse is None:
         return empty

@@ -7,9 +7,9 @@ import numpy as np
 from oddsmith.errors import OddsmithError
 from oddsmith.estimate import Estimate
 from oddsmith.estimation.penalised import pose_penalised, raw_parameters, table_net
-from oddsmith.estimation.request import Columns, Request
+from oddsmith.estimation.request import Request
 from oddsmith.fitting.recipe import fit_rows
-from oddsmith.fitting.solving import family_of, term_factors
+from oddsmith.fitting.solving import describe_columns, family_of
 from oddsmith.fitting.training import Training
 from oddsmith.parallel import solving
 from oddsmith.records import Floats
@@ -37,15 +37,12 @@ def penalty_path(estimate: Estimate, training: Training, penalty: str | None = N
     if penalty not in (None, "l1", "l2"):
         raise OddsmithError(f'penalty must be "l1" or "l2", not {penalty!r}.')
     optimum, setup, blueprint = training.optimum, training.setup, estimate.blueprint
-    terms = [blueprint.terms[index].label for index in blueprint.term_of]
-    given = term_factors(setup)
-    factors = np.array([given.get(term, 1.0) for term in terms])
-    if not factors.any():
+    columns, factors = describe_columns(setup, blueprint)
+    if not (blueprint.width if factors is None else factors.any()):
         raise OddsmithError("The model has no term that a penalty would shrink. Add a predictor.")
     penalty = penalty or ("l2" if optimum.l2 and not optimum.l1 else "l1")
     fitted = optimum.l1 if penalty == "l1" else 0 if optimum.l1 else optimum.l2
     mix = [0.0, 1.0] if penalty == "l2" else [1.0, optimum.l2 / optimum.l1 if optimum.l1 else 0.0]
-    columns = Columns(blueprint.names, terms, blueprint.is_indicator)
     request = Request(standardize=setup.options.standardize, penalty_factors=factors)
     with solving():
         source = optimum.problem.source.columns(optimum.kept)

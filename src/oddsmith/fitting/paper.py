@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from msgspec import structs
 
-from oddsmith.engines import in_memory
+from oddsmith.engines import InMemory
 from oddsmith.errors import OddsmithError
 from oddsmith.estimate import Estimate
 from oddsmith.fitting.solving import assemble, solve
@@ -60,7 +60,7 @@ def _fit_alone(estimate: Estimate, training: Training, name: str, level: float) 
     setup = replace(training.setup, options=options)
     block = training.block.with_matrix(build(blueprint, training.rows.frame).matrix)
     try:
-        optimum = solve(in_memory(block), setup, blueprint)
+        optimum = solve(InMemory(block), setup, blueprint)
     except OddsmithError:
         return None
     alone = assemble(setup, blueprint, optimum, estimate.rows, np.zeros(blueprint.width))

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from msgspec import structs
 
-from oddsmith.engines import in_memory
+from oddsmith.engines import InMemory
 from oddsmith.errors import OddsmithError
 from oddsmith.estimate import Estimate
 from oddsmith.estimation.optimum import Optimum
@@ -60,7 +60,7 @@ def fit_rows(
     block = encode(setup, blueprint, rows, weights)
     means = partial(_means, block, blueprint, rows)
     estimate, optimum = fit_engine(
-        in_memory(block), setup, blueprint, rows.table_rows, means, start, given=given, resampled=resampled
+        InMemory(block), setup, blueprint, rows.table_rows, means, start, given=given, resampled=resampled
     )
     return estimate, Training(setup, optimum, rows)
 
@@ -71,7 +71,7 @@ def _means(block: Block, blueprint: Blueprint, rows: Rows) -> Floats:
         # A product with level codes would load the compiler, which a small fit never waits for.
         return design_means(blueprint, rows.frame, weights)
     with serial_blas():
-        (sums,) = in_memory(block).sum(lambda part: (part.X.transposed_times(part.counts()),))
+        (sums,) = InMemory(block).sum(lambda part: (part.X.transposed_times(part.counts()),))
     return np.asarray(sums / (len(rows) if weights is None else weights.sum()))
 
 

@@ -55,25 +55,31 @@ def refuse_oversized(setup: Setup, blueprint: Blueprint, rows: int) -> None:
         )
 
 
+def describe_columns(setup: Setup, blueprint: Blueprint) -> tuple[Columns, Floats | None]:
+    """The design's columns as the estimator knows them, and each one's penalty factor if the user gave any."""
+    terms = [blueprint.terms[index].label for index in blueprint.term_of]
+    given = term_factors(setup)
+    factors = np.array([given.get(term, 1.0) for term in terms]) if given else None
+    return Columns(blueprint.names, terms, blueprint.is_indicator), factors
+
+
 def solve(
     engine: Engine, setup: Setup, blueprint: Blueprint, start: Optimum | None = None, *, resampled: bool = False
 ) -> Optimum:
     options = setup.options
-    terms = [blueprint.terms[index].label for index in blueprint.term_of]
-    factors = term_factors(setup)
+    columns, factors = describe_columns(setup, blueprint)
     request = Request(
         method=options.method,
         l1=options.l1,
         l2=options.l2,
         standardize=options.standardize,
-        penalty_factors=np.array([factors.get(term, 1.0) for term in terms]) if factors else None,
+        penalty_factors=factors,
         solver=options.solver,
         seed=options.seed,
         start=None if start is None else start.restart,
         trace=options.trace,
         whole_rows=resampled or options.sampling_weights is not None,
     )
-    columns = Columns(blueprint.names, terms, blueprint.is_indicator)
     return find_optimum(engine, family_of(setup), blueprint.intercept, columns, request)
 
 

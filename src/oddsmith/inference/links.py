@@ -16,12 +16,10 @@ from oddsmith.formulas import Blueprint, build
 from oddsmith.matrices import Dense, Matrix
 from oddsmith.records import Floats
 
-_SMALL_CELLS = 1_000_000
-
 
 def compiler_free(matrix: Matrix) -> Matrix:
     """A small matrix as dense columns, whose products need no compiler."""
-    return Dense(matrix.to_dense()) if matrix.shape[0] * matrix.shape[1] <= _SMALL_CELLS else matrix
+    return Dense(matrix.to_dense()) if matrix.is_small else matrix
 
 
 def design_of(blueprint: Blueprint, frame: pl.DataFrame) -> Matrix:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from oddsmith.engines import in_memory
+from oddsmith.engines import InMemory
 from oddsmith.families import Binary, Block
 from oddsmith.lab.repeats import band, repeat, split, summarise
 from oddsmith.lab.results import Study
@@ -59,7 +59,7 @@ def run(draws: int, seed: int) -> Study:
     for number, draw in enumerate(repeat(draws, seed)):
         train, _ = split(population, 1000, draw)
         X = np.column_stack([np.ones(train.height), train.drop(TARGET).to_numpy()])
-        likelihood = Likelihood(in_memory(Block(Dense(X), train[TARGET].to_numpy())), Binary(), intercept=True)
+        likelihood = Likelihood(InMemory(Block(Dense(X), train[TARGET].to_numpy())), Binary(), intercept=True)
         optimum = minimise_by("newton", likelihood, Budget(relative=1e-20)).parameters
         # Loading the compiled loop is no part of a solver's time.
         stochastic_ascent(likelihood, StochasticAscent(epochs=1), seed, None)

@@ -90,7 +90,7 @@ def adaptive_steps(objective: Objective, start: Floats, total_weight: float, bud
         if longest * float(point.gradient @ point.gradient) <= budget.tolerance(point.loss):
             return Solution(point.parameters, count, True, point)
         if (lower := line_search(objective, point, -length * point.gradient, None)) is None:
-            break
+            return Solution(point.parameters, count, False, point)
         step, change = lower.parameters - point.parameters, lower.gradient - point.gradient
         if (product := float(step @ change)) > 0:
             length = float(step @ step) / product if count % 2 else product / float(change @ change)
