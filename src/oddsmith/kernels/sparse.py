@@ -5,33 +5,45 @@ A vector with an entry per column outgrows the cache, so the loops ask for its e
 
 import numpy as np
 
-from oddsmith.kernels.compiler import kernel, prefetch, scalar_kernel
+from oddsmith.kernels.compiler import helper, kernel, prefetch, scalar_kernel
 from oddsmith.records import Floats, Integers
 
 _AHEAD, _ONE, _TWO = np.uint64(96), np.uint64(1), np.uint64(2)
 _CACHED = 200_000  # entries
+_NEXT_PAGE = np.uint64(512)
 
 
-@kernel
+@helper
+def _read_ahead(columns: Integers, values: Floats, k: int) -> None:
+    """The processor's own reading ahead stops at the end of each page."""
+    prefetch(columns, k + _NEXT_PAGE)
+    prefetch(values, k + _NEXT_PAGE)
+
+
+@scalar_kernel
 def times(starts: Integers, columns: Integers, values: Floats, vector: Floats, out: Floats) -> None:
-    last = np.uint64(len(columns) - 1)
+    far, last = len(vector) > _CACHED, np.uint64(len(columns) - 1)
     for i in range(len(out)):
         total = 0.0
         for k in range(starts[i], starts[i + 1]):
-            prefetch(vector, columns[min(k + _AHEAD, last)])
+            _read_ahead(columns, values, k)
+            if far:
+                prefetch(vector, columns[min(k + _AHEAD, last)])
             total += values[k] * vector[columns[k]]
         out[i] = total
 
 
 @kernel
 def transposed_times(starts: Integers, columns: Integers, values: Floats, vector: Floats, out: Floats) -> None:
-    last = np.uint64(len(columns) - 1)
+    far, last = len(out) > _CACHED, np.uint64(len(columns) - 1)
     for i in range(len(vector)):
         factor = vector[i]
         if factor == 0:
             continue
         for k in range(starts[i], starts[i + 1]):
-            prefetch(out, columns[min(k + _AHEAD, last)])
+            _read_ahead(columns, values, k)
+            if far:
+                prefetch(out, columns[min(k + _AHEAD, last)])
             out[columns[k]] += values[k] * factor
 
 
@@ -47,6 +59,7 @@ def gram_times(
             continue
         total = rows[i]
         for k in range(starts[i], starts[i + 1]):
+            _read_ahead(columns, values, k)
             if far:
                 prefetch(pairs, _TWO * columns[min(k + _AHEAD, last)])
             total += values[k] * pairs[_TWO * columns[k]]
@@ -59,13 +72,15 @@ def gram_times(
 @kernel
 def moments(starts: Integers, columns: Integers, values: Floats, weights: Floats, out: Floats) -> None:
     """Each column's weighted sum and sum of squares, side by side."""
-    last = np.uint64(len(columns) - 1)
+    far, last = len(out) > _CACHED, np.uint64(len(columns) - 1)
     for i in range(len(weights)):
         weight = weights[i]
         if weight == 0:
             continue
         for k in range(starts[i], starts[i + 1]):
-            prefetch(out, _TWO * columns[min(k + _AHEAD, last)])
+            _read_ahead(columns, values, k)
+            if far:
+                prefetch(out, _TWO * columns[min(k + _AHEAD, last)])
             place, value = _TWO * columns[k], values[k]
             out[place] += value * weight
             out[place + _ONE] += value * weight * value
