@@ -168,6 +168,16 @@ def test_cross_validation_equals_scikit_learns(scoring):
     assert_allclose(ours.coefs_paths_, theirs.coefs_paths_, rtol=1e-5)
 
 
+@pytest.mark.parametrize(("tol", "dtype"), [(1e-4, np.float32), (1e-6, np.float64)])
+def test_wide_sparse_paths_are_kept_as_finely_as_they_are_solved(tol, dtype):
+    X = sparse.random_array((400, 12_000), density=0.01, format="csr", rng=0)
+    y, shared = np.arange(400) % 2, {"alphas": [10, 1], "cv": 2, "scoring": "neg_log_loss"}
+    ours = LogisticRegressionCV(tol=tol, **shared).fit(X, y)
+    theirs = linear_model.LogisticRegressionCV(solver="newton-cg", tol=1e-12, **shared).fit(X, y)
+    assert (ours.coefs_paths_.dtype, ours.coef_.dtype) == (dtype, np.float64)
+    assert_allclose(ours.coefs_paths_, theirs.coefs_paths_, atol=10 * tol)
+
+
 def test_a_best_value_at_the_edge_widens_the_grid():
     X, y = table(300, 4)
     model = LogisticRegressionCV().fit((X - X.mean(axis=0)) / X.std(axis=0) * 1e-4, y)

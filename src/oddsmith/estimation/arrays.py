@@ -42,10 +42,14 @@ class ArrayProblem:
         self.likelihood = self._problem.likelihood
         self._net = unit_net(self._problem)
 
+    @property
+    def is_wide_and_sparse(self) -> bool:
+        return isinstance(self._problem.source.pilot.X, Sparse) and self.likelihood.size > _MANY_COEFFICIENTS
+
     def _last_digits_are_dear(self) -> bool:
         """As they are with many sparse columns, or with too many classes for a whole Hessian."""
         likelihood = self.likelihood
-        if isinstance(self._problem.source.pilot.X, Sparse) and likelihood.size > _MANY_COEFFICIENTS:
+        if self.is_wide_and_sparse:
             return True
         return likelihood.family.symmetric and isinstance(choose_hessian(likelihood, Budget()), PerClass)
 

@@ -14,7 +14,7 @@ from sklearn.model_selection import check_cv
 from sklearn.utils.metadata_routing import process_routing
 
 from oddsmith.errors import OddsmithError
-from oddsmith.estimation.arrays import ArrayProblem, Effort
+from oddsmith.estimation.arrays import DEFAULT_TOL, ArrayProblem, Effort
 from oddsmith.estimation.tuning import FOLDS, reweighted
 from oddsmith.estimators.inputs import Inputs
 from oddsmith.estimators.path import checked_alphas
@@ -54,15 +54,21 @@ class _Search:
     l1_ratios: Floats
     effort: Effort
 
+    @property
+    def _precision(self) -> type[np.floating[Any]]:
+        """The paths can be larger than a sparse X, and single precision holds more digits than their gap leaves."""
+        rough = self.effort.tol >= DEFAULT_TOL and self.judge.problem.is_wide_and_sparse
+        return np.float32 if rough else np.float64
+
     def over(self, alphas: Floats, starts: Floats | None = None) -> _Grid:
         problem, shape = self.judge.problem, (len(self.folds), len(self.l1_ratios), len(alphas))
-        parameters = np.empty((*shape, problem.likelihood.size))
+        parameters = np.empty((*shape, problem.likelihood.size), self._precision)
         grid = _Grid(alphas, np.empty(shape), parameters, np.empty(shape, np.int32), np.empty(shape, bool))
 
         def solve_fold(fold: int) -> None:
             likelihood = reweighted(problem.likelihood, fold_weights(self.judge.inputs, self.folds[fold][0]))
             for index, ratio in enumerate(self.l1_ratios):
-                start = None if starts is None else starts[fold, index]
+                start = None if starts is None else starts[fold, index].astype(float)
                 for place, solution in problem.path(alphas, ratio, self.effort, start, likelihood):
                     grid.parameters[fold, index, place] = solution.parameters
                     grid.iterations[fold, index, place] = solution.iterations
@@ -72,7 +78,8 @@ class _Search:
         together = not (problem.likelihood.engine.pilot.X.is_dense or self.l1_ratios.any())
         in_rounds(solve_fold, range(len(self.folds)), together=together)
         for fold, index in np.ndindex(shape[:2]):
-            grid.scores[fold, index] = self.judge.scores(grid.parameters[fold, index], alphas, *self.folds[fold])
+            points = grid.parameters[fold, index].astype(float, copy=False)
+            grid.scores[fold, index] = self.judge.scores(points, alphas, *self.folds[fold])
         return grid
 
     def widened(self, grid: _Grid) -> _Grid:
@@ -150,7 +157,7 @@ class LogisticRegressionCV(Shared, linear_model.LogisticRegressionCV):  # type: 
             scores = grid.scores.swapaxes(1, 2).reshape(len(folds), -1)
             best = np.full(len(folds), scores.sum(axis=0).argmax()) if self.refit else scores.argmax(axis=1)
             alpha_places, ratio_places = np.divmod(best, len(ratios))
-            parameters = grid.parameters[np.arange(len(folds)), ratio_places, alpha_places].mean(axis=0)
+            parameters = grid.parameters[np.arange(len(folds)), ratio_places, alpha_places].mean(axis=0, dtype=float)
             chosen = slice(1 if self.refit else None)
             alphas = grid.alphas[alpha_places[chosen]]
             # The folds' choices are averaged on the scale that they were given on.
@@ -166,14 +173,14 @@ class LogisticRegressionCV(Shared, linear_model.LogisticRegressionCV):  # type: 
         return self
 
     def _describe(self, problem: ArrayProblem, grid: _Grid, ratios: Floats, dtype: Any) -> None:
-        # The paths can be larger than a sparse X, so they are turned into raw units where they lie.
+        # The paths are turned into raw units where they lie, to spare a copy.
         paths = problem.likelihood.family.split(grid.parameters)[0]
         for point in np.ndindex(grid.scores.shape):
             coefficients, intercepts = problem.to_raw(grid.parameters[point])
             paths[point] = np.column_stack([coefficients, intercepts]) if self.fit_intercept else coefficients
         self.alphas_, self.l1_ratios_ = grid.alphas, ratios.astype(dtype)
         self.scores_: Any = grid.scores.astype(dtype)
-        self.coefs_paths_: Any = paths.astype(dtype, copy=False)
+        self.coefs_paths_: Any = paths if dtype is np.float64 else paths.astype(dtype, copy=False)
         self.n_iter_ = np.minimum(grid.iterations, self.max_iter)
         if is_given(self.use_legacy_attributes) and self.use_legacy_attributes:
             labels = self.classes_[-paths.shape[3] :]
