@@ -89,11 +89,12 @@ def decode_rows(
     def values(name: str | None) -> Floats | None:
         return None if name is None else decoded.get_column(name).to_numpy()
 
-    # Picked one by one, since Polars takes the name "*" for all columns.
-    kept = set(plan.formula.columns)
-    predictors = {column.name: column for column in decoded if column.name in kept}
+    # Dropped one by one, since `drop` takes the name "*" for all columns.
+    predictors = decoded.clone()
+    for name in cells.keys() - plan.formula.columns:
+        predictors.drop_in_place(name)
     rows = Rows(
-        frame=pl.DataFrame(predictors or None, height=decoded.height),
+        frame=predictors,
         y=decoded.get_column(target).to_numpy(),
         numbers=numbers,
         counts=values(options.weights),

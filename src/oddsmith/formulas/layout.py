@@ -19,7 +19,7 @@ class Layout:
         self.blueprint = blueprint
         self.products = products(blueprint)
         self.level_of_code = {name: _level_of_code(factor) for name, factor in blueprint.factors.items()}
-        self.shifts = {product: list(map(np.array, product.shifts(blueprint))) for product in self.products}
+        self.shifts = {each: list(map(np.array, each.shifts(blueprint))) for each in self.products if each.factors}
 
 
 def _level_of_code(factor: FactorInput) -> Integers:

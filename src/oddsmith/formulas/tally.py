@@ -99,6 +99,8 @@ def _spread(values: Floats, weights: Floats | None) -> Spread:
 
 def _refuse_undefined(formula: Formula, spreads: Mapping[str, Spread], numbers: Numbers, rows: Integers | None) -> None:
     for term in formula.terms:
+        if len(term) == 1 and term[0].expression is None:
+            continue
         numeric = [variable for variable in term if variable.expression or variable.label in spreads]
         if not any(variable.expression for variable in numeric):
             # Plain columns are finite, so only their product can fail, and its bound is known.

@@ -12,7 +12,7 @@ lazy import numba
 lazy from llvmlite import ir
 lazy from numba.extending import intrinsic, overload, register_jitable
 
-from oddsmith.records import Floats
+from oddsmith.records import Floats, Integers
 
 _PATIENCE = 0.15  # seconds of interpretation, about what loading Numba costs
 _lock = threading.Lock()
@@ -30,7 +30,7 @@ def add_multiple(target: Floats, factor: float, row: Floats) -> None:
     target += factor * row
 
 
-def prefetch(array: Floats, index: Any) -> None:
+def prefetch(array: Floats | Integers, index: Any) -> None:
     """Where compiled, start to bring this entry into the cache. It is a hint, so no index can fault."""
 
 

@@ -32,8 +32,8 @@ _CLOCKS = ("", " %H:%M:%S%.f", "T%H:%M:%S%.f", "T%H:%M:%S%.fZ", " %H:%M")
 
 def decode(batch: Batch, columns: Iterable[Column]) -> pl.DataFrame:
     """A Float64 column per Number and Int32 codes per Factor. Null is missing, and UNSEEN an unknown level."""
-    decoded = dict(
-        batch.by_column(lambda c: (c.name, _numbers(batch, c) if isinstance(c, Number) else _codes(batch, c)), columns)
+    decoded = batch.by_column(
+        lambda c: (_numbers(batch, c) if isinstance(c, Number) else _codes(batch, c)).alias(c.name), columns
     )
     return pl.DataFrame(decoded or None, height=batch.height)
 

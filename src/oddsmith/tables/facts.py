@@ -1,8 +1,9 @@
 """What some rows show about a column, in a form that adds up over batches."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
+import msgspec
 import polars as pl
 
 from oddsmith.tables.columns import LabelType
@@ -28,14 +29,13 @@ class Wholes:
         return Wholes(few if few is None or len(few) <= FEW_VALUES else None, run)
 
 
-@dataclass(frozen=True, slots=True)
-class Facts:
+class Facts(msgspec.Struct, frozen=True):
     """What some rows show about one column."""
 
     origin: Origin
     kinds: Counter[Kind]
     label_type: LabelType | None = None  # None where the cells are written, or all missing
-    examples: dict[Kind, str] = field(default_factory=dict)  # the first cell of each kind, with its place
+    examples: dict[Kind, str] = {}  # the first cell of each kind, with its place
     counts: Counter[str] | None = None  # the rows of each spelling, where they were kept
     hashes: pl.Series | None = None
     wholes: Wholes | None = None

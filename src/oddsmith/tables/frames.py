@@ -1,11 +1,13 @@
 """Typed tables: Polars, pandas and Arrow frames, dicts of columns, LazyFrames and Parquet files."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from oddsmith.errors import OddsmithError
@@ -119,8 +121,22 @@ class LazyTable(Table):
 
 
 def from_pandas(frame: Any, options: ReadOptions) -> FrameTable:
-    columns = [column for _, column in frame.items()]
-    return FrameTable(frame.columns.tolist(), columns.__getitem__, len(frame), options)
+    return FrameTable(frame.columns.tolist(), _pandas_columns(frame).__getitem__, len(frame), options)
+
+
+def _pandas_columns(frame: Any) -> dict[int, Any]:
+    """By position. In a frame wider than it is long, copying numbers costs less than making each a pandas series."""
+    if len(frame) >= frame.shape[1]:
+        return {position: column for position, (_, column) in enumerate(frame.items())}
+    by_type: defaultdict[Any, list[int]] = defaultdict(list)
+    for position, dtype in enumerate(frame.dtypes):
+        by_type[dtype if isinstance(dtype, np.dtype) and dtype.kind in "biuf" else None].append(position)
+    columns: dict[int, Any] = {}
+    for dtype, positions in by_type.items():
+        part = frame.iloc[:, positions]
+        found = (column for _, column in part.items()) if dtype is None else np.ascontiguousarray(part.to_numpy().T)
+        columns.update(zip(positions, found, strict=True))
+    return columns
 
 
 def from_mapping(columns: Mapping[Any, Any], options: ReadOptions) -> FrameTable:

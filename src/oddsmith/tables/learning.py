@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from copy import replace
+from dataclasses import dataclass
 
 from oddsmith.errors import OddsmithError
 from oddsmith.records import Note
@@ -107,7 +108,8 @@ def _distinct(facts: Facts) -> float:
 def _make_number(name: str, facts: Facts, options: ReadOptions) -> Number:
     """Stray cells are left for `decode`, which finds the first and names its row."""
     kinds = facts.kinds
-    if _count(facts, DATES) > _count(facts, NUMBERS):
+    numbers = _count(facts, NUMBERS)
+    if _count(facts, DATES) > numbers:
         order = options.date_order or shown_order(kinds)
         if not order:
             _refuse_both(facts, Kind.DAY_FIRST, Kind.MONTH_FIRST, "dates in both orders")
@@ -121,7 +123,7 @@ def _make_number(name: str, facts: Facts, options: ReadOptions) -> Number:
     decimal = options.decimal or shown_decimal(kinds) or facts.origin.decimal
     if not decimal and Kind.EITHER_COMMA in kinds:
         raise OddsmithError(f"{facts.examples[Kind.EITHER_COMMA]} {WHICH_DECIMAL}")
-    percent = 2 * facts.percents > _count(facts, NUMBERS)
+    percent = 2 * facts.percents > numbers
     # Only a column that was written with marks of its own says anything about later files.
     return Number(
         name, "percent" if percent else "plain", facts.wholes is not None, decimal if facts.examples else None
