@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Callable
-from functools import cache, update_wrapper
+from functools import cache, partial, update_wrapper
 from typing import Any
 lazy from hashlib import sha256
 lazy from pathlib import Path
@@ -14,7 +14,6 @@ lazy from numba.extending import intrinsic, overload, register_jitable
 
 from oddsmith.records import Floats, Integers
 
-_PATIENCE = 0.15  # seconds of interpretation, about what loading Numba costs
 _lock = threading.Lock()
 _waiting_helpers: list[Callable[..., Any]] = []
 
@@ -55,27 +54,31 @@ def _register_overloads() -> None:
 
 
 class Kernel[**P, R]:
-    """A function that Numba compiles when it is first called."""
+    """A function that Numba compiles when it is first called, or with a `stand_in` once patience has run out."""
 
-    def __init__(self, function: Callable[P, R], *, reorder: bool = True, patience: float = 0.0) -> None:
+    _patience = 0.25  # seconds, for all stand-ins together: under what loading Numba costs
+
+    def __init__(
+        self, function: Callable[P, R], *, reorder: bool = True, stand_in: Callable[P, R] | None = None
+    ) -> None:
         update_wrapper(self, function)
         self._function = function
         self._options: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
         if reorder:
             self._options["fastmath"] = {"reassoc", "contract"}
-        self._patience = patience
+        self._stand_in = stand_in
         self._compiled: Callable[P, R] | None = None
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
-        if self._patience <= 0:
+        if self._stand_in is None or self._compiled is not None or Kernel._patience <= 0:
             try:
                 return self.compiled()(*args, **kwargs)
             except OSError:  # the cache is full or another user's; no loop touches a file, so this one has not begun
                 self._compiled = self._uncached()
                 return self._compiled(*args, **kwargs)
-        start = time.perf_counter()
-        result = self._function(*args, **kwargs)
-        self._patience -= time.perf_counter() - start
+        start = time.thread_time()  # leaves out waiting for another thread
+        result = self._stand_in(*args, **kwargs)
+        Kernel._patience -= time.thread_time() - start
         return result
 
     def _uncached(self) -> Callable[P, R]:
@@ -98,7 +101,6 @@ class Kernel[**P, R]:
                     self._compiled = self._cached()
                 except RuntimeError:  # no folder that Numba could use for its cache is writable
                     self._compiled = self._uncached()
-            self._patience = 0
         return self._compiled
 
 
@@ -113,8 +115,13 @@ def scalar_kernel[**P, R](function: Callable[P, R]) -> Kernel[P, R]:
 
 
 def patient_kernel[**P, R](function: Callable[P, R]) -> Kernel[P, R]:
-    """A loop that small fits reach too: interpreted until that has cost as much as loading Numba would.
+    """A loop that small fits reach too: interpreted until that has cost nearly what loading Numba would.
 
     Its arithmetic is not reordered, so that both ways give the same bits.
     """
-    return Kernel(function, reorder=False, patience=_PATIENCE)
+    return Kernel(function, reorder=False, stand_in=function)
+
+
+def kernel_after[**P, R](stand_in: Callable[P, R]) -> Callable[[Callable[P, R]], Kernel[P, R]]:
+    """A patient kernel for a loop too long to interpret. Until then NumPy does the same sums, in the same order."""
+    return partial(Kernel, reorder=False, stand_in=stand_in)
