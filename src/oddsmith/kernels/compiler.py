@@ -114,14 +114,14 @@ def scalar_kernel[**P, R](function: Callable[P, R]) -> Kernel[P, R]:
     return Kernel(function, reorder=False)
 
 
-def patient_kernel[**P, R](function: Callable[P, R]) -> Kernel[P, R]:
-    """A loop that small fits reach too: interpreted until that has cost nearly what loading Numba would.
+def kernel_after[**P, R](stand_in: Callable[P, R]) -> Callable[[Callable[P, R]], Kernel[P, R]]:
+    """A loop that small fits reach too: `stand_in` does its work until that has cost nearly what loading Numba would.
 
     Its arithmetic is not reordered, so that both ways give the same bits.
     """
-    return Kernel(function, reorder=False, stand_in=function)
-
-
-def kernel_after[**P, R](stand_in: Callable[P, R]) -> Callable[[Callable[P, R]], Kernel[P, R]]:
-    """A patient kernel for a loop too long to interpret. Until then NumPy does the same sums, in the same order."""
     return partial(Kernel, reorder=False, stand_in=stand_in)
+
+
+def patient_kernel[**P, R](function: Callable[P, R]) -> Kernel[P, R]:
+    """A loop that stands in for itself, interpreted."""
+    return kernel_after(function)(function)
